@@ -1,0 +1,56 @@
+cmake_minimum_required(VERSION 3.25)
+project(sheaf VERSION 0.1.0 LANGUAGES C)
+
+set(SHEAF_CUDA AUTO CACHE STRING "Build the CUDA back end: ON, OFF, or AUTO for wherever a toolkit is found")
+option(SHEAF_TESTS "Build the tests, if cmocka is found" ON)
+option(SHEAF_WERROR "Treat warnings as errors" OFF)
+option(SHEAF_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+
+include(cmake/dependencies.cmake)
+include(cmake/cuda.cmake)
+
+add_library(sheaf_flags INTERFACE)
+target_include_directories(sheaf_flags INTERFACE ${PROJECT_SOURCE_DIR})
+target_compile_definitions(sheaf_flags INTERFACE $<$<COMPILE_LANGUAGE:C>:_GNU_SOURCE>)
+target_compile_options(sheaf_flags INTERFACE
+    "$<$<COMPILE_LANGUAGE:C>:-Wall;-Wextra;-Wshadow;-Wvla;-Wstrict-prototypes;-Wmissing-prototypes>"
+    "$<$<COMPILE_LANGUAGE:C>:-fno-math-errno;-fno-trapping-math;-fno-semantic-interposition>"
+    "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wall;-lineinfo>")
+target_link_libraries(sheaf_flags INTERFACE m Threads::Threads OpenMP::OpenMP_C)
+if(SHEAF_WERROR)
+    target_compile_options(sheaf_flags INTERFACE
+        $<$<COMPILE_LANGUAGE:C>:-Werror> $<$<COMPILE_LANGUAGE:CUDA>:--Werror=all-warnings>)
+endif()
+if(SHEAF_SANITIZE)
+    set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+    target_compile_options(sheaf_flags INTERFACE "$<$<COMPILE_LANGUAGE:C>:${sanitizers}>")
+    target_link_options(sheaf_flags INTERFACE ${sanitizers})
+endif()
+
+# One library per layer, each linked to the one below.
+function(sheaf_layer name folder)
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.c ${folder}/*.cu)
+    list(FILTER sources EXCLUDE REGEX "/main\\.c$|${left_out}")
+    add_library(${name} STATIC ${sources})
+endfunction()
+
+sheaf_layer(sheaf_ground src)
+target_link_libraries(sheaf_ground PUBLIC sheaf_flags
+    PRIVATE HDF5::HDF5 MPI::MPI_C PNG::PNG TIFF::TIFF ZLIB::ZLIB PkgConfig::YAML)
+
+sheaf_layer(sheaf_kernels kernels)
+target_link_libraries(sheaf_kernels PUBLIC sheaf_ground PRIVATE PkgConfig::FFTW)
+if(sheaf_with_cuda)
+    target_compile_definitions(sheaf_kernels PRIVATE SHEAF_WITH_CUDA
+        SHEAF_CUDA_VERSION="${CUDAToolkit_VERSION_MAJOR}.${CUDAToolkit_VERSION_MINOR}")
+    target_link_libraries(sheaf_kernels PRIVATE CUDA::cudart_static CUDA::cufft)
+endif()
+
+add_subdirectory(bench)

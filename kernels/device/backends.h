@@ -1,0 +1,21 @@
+/* What the back ends give to device.c. */
+#pragma once
+
+#include "kernels/device/device.h"
+
+extern const sheaf_device_ops sheaf_cpu_device, sheaf_cuda_device;
+
+sheaf_status sheaf_fftw_create(sheaf_device *device, int length, int rows, float *sample, sheaf_fft **fft);
+sheaf_status sheaf_fftw_run(sheaf_device *device, sheaf_fft *fft, float *rows, bool inverse);
+void sheaf_fftw_destroy(sheaf_fft *fft);
+
+sheaf_status sheaf_cufft_create(sheaf_device *device, int length, int rows, float *sample, sheaf_fft **fft);
+sheaf_status sheaf_cufft_run(sheaf_device *device, sheaf_fft *fft, float *rows, bool inverse);
+void sheaf_cufft_destroy(sheaf_fft *fft);
+
+/* Names a CUDA table in a list of back ends. A build without CUDA has no cards, so never looks there. */
+#ifdef SHEAF_WITH_CUDA
+#define SHEAF_IF_CUDA(table) (table)
+#else
+#define SHEAF_IF_CUDA(table) NULL
+#endif

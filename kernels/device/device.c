@@ -1,0 +1,27 @@
+#include "kernels/device/backends.h"
+
+#include <stdlib.h>
+
+sheaf_status sheaf_device_open(sheaf_device_kind kind, int ordinal, int threads, sheaf_device **device)
+{
+    static const sheaf_device_ops *const backends[] = {&sheaf_cpu_device, SHEAF_IF_CUDA(&sheaf_cuda_device)};
+    if (kind == SHEAF_CUDA && sheaf_card_count() == 0)
+        return SHEAF_BAD_INPUT;
+    SHEAF_CHECK(SHEAF_NEW(device, 1));
+    **device = (sheaf_device){.ops = backends[kind], .kind = kind, .ordinal = ordinal, .threads = threads};
+    return (*device)->ops->open(*device);
+}
+
+void sheaf_device_close(sheaf_device *device)
+{
+    if (device)
+        device->ops->close(device);
+    free(device);
+}
+
+sheaf_status sheaf_device_clone(sheaf_device *device, const void *host, int64_t bytes, void **copy)
+{
+    SHEAF_CHECK(device->ops->allocate(bytes, copy));
+    SHEAF_CHECK(device->ops->copy(device, *copy, host, bytes));
+    return device->ops->wait(device);
+}

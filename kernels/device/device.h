@@ -1,0 +1,69 @@
+/* A device is somewhere to compute: a CUDA card with one stream, or CPU threads. Work on it runs in order, and may
+ * still be running when a call returns; `wait` ends that. One thread uses a device at a time. */
+#pragma once
+
+#include "src/status.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef enum { SHEAF_CPU, SHEAF_CUDA } sheaf_device_kind;
+
+typedef struct sheaf_device sheaf_device;
+
+typedef struct {
+    char name[256];
+    unsigned char uuid[16];
+    int64_t free_bytes, total_bytes;
+} sheaf_card;
+
+/* A batch of complex float32 rows, transformed in place and unscaled. A row's bits depend on the length and the batch
+ * size alone, so neither may come from the memory or the rank count. */
+typedef struct sheaf_fft sheaf_fft;
+
+typedef struct {
+    sheaf_status (*open)(sheaf_device *device);
+    void (*close)(sheaf_device *device);
+    /* A thread calls this before it uses a device that another thread opened. */
+    sheaf_status (*attach)(sheaf_device *device);
+    sheaf_status (*wait)(sheaf_device *device);
+    sheaf_status (*is_idle)(sheaf_device *device, bool *idle);
+
+    sheaf_status (*allocate)(int64_t bytes, void **memory);
+    void (*release)(void *memory);
+    /* Host memory that copies can run from while the caller goes on. */
+    sheaf_status (*allocate_pinned)(int64_t bytes, void **memory);
+    void (*release_pinned)(void *memory);
+    sheaf_status (*clear)(sheaf_device *device, void *memory, int64_t bytes);
+    /* Either side may be host memory. */
+    sheaf_status (*copy)(sheaf_device *device, void *target, const void *source, int64_t bytes);
+
+    sheaf_status (*fft_create)(sheaf_device *device, int length, int rows, float *sample, sheaf_fft **fft);
+    sheaf_status (*fft_run)(sheaf_device *device, sheaf_fft *fft, float *rows, bool inverse);
+    void (*fft_destroy)(sheaf_fft *fft);
+} sheaf_device_ops;
+
+struct sheaf_device {
+    const sheaf_device_ops *ops;
+    sheaf_device_kind kind;
+    int ordinal; /* among the visible cards */
+    int threads; /* for work on the host, whatever the kind */
+    void *stream, *event;
+};
+
+/* The number of visible cards. Where that is 0, sheaf_message() says why. */
+int sheaf_card_count(void);
+sheaf_status sheaf_card_describe(int ordinal, sheaf_card *card);
+
+/* "CUDA 13.0", or NULL in a build without it. */
+const char *sheaf_cuda_version(void);
+
+sheaf_status sheaf_device_open(sheaf_device_kind kind, int ordinal, int threads, sheaf_device **device);
+void sheaf_device_close(sheaf_device *device);
+
+/* Device memory for `count` elements of what `*target` points to, not cleared. */
+#define SHEAF_DEVICE_NEW(device, target, count)                                                                        \
+    (device)->ops->allocate((int64_t)(count) * (int64_t)sizeof **(target), (void **)(target))
+
+/* A new copy on the device of some host memory, which the caller may then release. */
+sheaf_status sheaf_device_clone(sheaf_device *device, const void *host, int64_t bytes, void **copy);

@@ -1,0 +1,105 @@
+#include "kernels/device/backends.h"
+#include "kernels/tomo/ops.h"
+
+static sheaf_status average(sheaf_device *device, const void *values, sheaf_type type, int frames, int64_t pixels,
+                            float *mean)
+{
+#pragma omp parallel for num_threads(device->threads)
+    for (int64_t pixel = 0; pixel < pixels; pixel++)
+        mean[pixel] = sheaf_frames_mean(values, type, frames, pixels, pixel);
+    return SHEAF_OK;
+}
+
+static void count(int64_t *tallies, int slice, int tally)
+{
+    if (tally != SHEAF_UNTOUCHED) {
+#pragma omp atomic
+        tallies[slice * SHEAF_TALLIES + tally]++;
+    }
+}
+
+static sheaf_status correct(sheaf_device *device, const sheaf_frames *frames, float *corrected, int64_t *tallies)
+{
+#pragma omp parallel for collapse(2) num_threads(device->threads)
+    for (int line = 0; line < frames->slab.lines; line++)
+        for (int slice = 0; slice < frames->slab.slices; slice++) {
+            const sheaf_frames local = *frames; /* so that the compiler knows the stores leave it alone */
+            float *target = corrected + sheaf_slab_line(local.slab, slice, line);
+            for (int column = 0; column < local.slab.columns; column++) {
+                int tally = SHEAF_UNTOUCHED;
+                target[column] = sheaf_frames_correct(&local, slice, line, column, &tally);
+                count(tallies, slice, tally);
+            }
+        }
+    return SHEAF_OK;
+}
+
+static sheaf_status narrow(sheaf_device *device, const float *values, sheaf_slab slab, uint16_t *halves,
+                           int64_t *tallies)
+{
+#pragma omp parallel for collapse(2) num_threads(device->threads)
+    for (int line = 0; line < slab.lines; line++)
+        for (int slice = 0; slice < slab.slices; slice++) {
+            const int64_t first = sheaf_slab_line(slab, slice, line);
+            for (int64_t index = first; index < first + slab.columns; index++) {
+                int tally = SHEAF_UNTOUCHED;
+                halves[index] = sheaf_saturate_float16(values[index], &tally);
+                count(tallies, slice, tally);
+            }
+        }
+    return SHEAF_OK;
+}
+
+static float *row_of(const sheaf_ramp_rows *rows, int row)
+{
+    return rows->rows + 2 * (int64_t)row * rows->length;
+}
+
+static sheaf_status pad_rows(sheaf_device *device, const sheaf_ramp_rows *rows)
+{
+#pragma omp parallel for num_threads(device->threads)
+    for (int row = 0; row < rows->count; row++)
+        for (int part = 0; part < 2; part++) {
+            const float *line = sheaf_ramp_line(rows, row, part);
+            float *values = row_of(rows, row);
+            for (int index = 0; index < rows->length; index++)
+                values[2 * index + part] = sheaf_ramp_padded(rows, line, index);
+        }
+    return SHEAF_OK;
+}
+
+static sheaf_status shape_rows(sheaf_device *device, const sheaf_ramp_rows *rows)
+{
+#pragma omp parallel for num_threads(device->threads)
+    for (int row = 0; row < rows->count; row++) {
+        float *values = row_of(rows, row);
+        for (int64_t index = 0; index < rows->length; index++) {
+            values[2 * index] *= rows->response[index];
+            values[2 * index + 1] *= rows->response[index];
+        }
+    }
+    return SHEAF_OK;
+}
+
+static sheaf_status crop_rows(sheaf_device *device, const sheaf_ramp_rows *rows)
+{
+#pragma omp parallel for num_threads(device->threads)
+    for (int row = 0; row < rows->count; row++)
+        for (int part = 0; part < 2; part++) {
+            float *line = sheaf_ramp_line(rows, row, part);
+            if (!line)
+                continue;
+            const float *values = row_of(rows, row), weight = rows->weights[sheaf_ramp_view(rows, row, part)];
+            for (int index = 0; index < rows->slab.columns; index++)
+                line[index] = weight * values[2 * index + part];
+        }
+    return SHEAF_OK;
+}
+
+const sheaf_tomo_ops sheaf_tomo_cpu = {average, correct, narrow, pad_rows, shape_rows, crop_rows};
+
+const sheaf_tomo_ops *sheaf_tomo_ops_for(const sheaf_device *device)
+{
+    static const sheaf_tomo_ops *const tables[] = {&sheaf_tomo_cpu, SHEAF_IF_CUDA(&sheaf_tomo_cuda)};
+    return tables[device->kind];
+}

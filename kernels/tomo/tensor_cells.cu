@@ -1,0 +1,103 @@
+#include "kernels/tomo/tensor_cells.cuh"
+#include "kernels/tomo/tensor_tile.cuh"
+
+namespace
+{
+constexpr int WARPS = SHEAF_BLOCK / SHEAF_WARP;
+constexpr int PIECES = PART_BYTES / 16; /* of a part: a thread writes one, of 8 slices */
+
+/* A warp takes one line. A maximum does not depend on order, so the atomics keep results repeatable. */
+__global__ void peak_kernel(const float *input, sheaf_slab slab, unsigned *peaks)
+{
+    __shared__ unsigned block_peak;
+    const int slice = blockIdx.y, line = blockIdx.x * WARPS + sheaf_warp();
+    if (threadIdx.x == 0)
+        block_peak = 0;
+    __syncthreads();
+    float peak = 0;
+    if (line < slab.lines) {
+        const float *values = input + sheaf_slab_line(slab, slice, line);
+#pragma unroll 8
+        for (int column = sheaf_lane(); column < slab.columns; column += SHEAF_WARP)
+            peak = fmaxf(peak, fabsf(values[column]));
+    }
+    for (int distance = SHEAF_WARP / 2; distance > 0; distance /= 2)
+        peak = fmaxf(peak, __shfl_xor_sync(SHEAF_ALL_LANES, peak, distance));
+    if (sheaf_lane() == 0)
+        atomicMax(&block_peak, __float_as_uint(peak));
+    __syncthreads();
+    if (threadIdx.x == 0)
+        atomicMax(peaks + slice, block_peak);
+}
+
+/* A block turns 32 columns of one line. `views` is given going back. */
+__global__ void pack_kernel(const float *input, sheaf_slab slab, const sheaf_view *views, float plan_gain,
+                            sheaf_precision precision, tensor_cells packed)
+{
+    __shared__ float tile[SHEAF_TENSOR_LANES][SHEAF_WARP + 1];
+    const int tiles = sheaf_ceil_div(slab.columns, SHEAF_WARP);
+    const int line = blockIdx.x / tiles, first_column = blockIdx.x % tiles * SHEAF_WARP;
+    const float gain = views ? views[line].gain / plan_gain : 1;
+#pragma unroll
+    for (int round = 0; round < SHEAF_TENSOR_LANES / WARPS; round++) {
+        const int index = round * WARPS + sheaf_warp();
+        const int slice = blockIdx.z * SHEAF_TENSOR_LANES + index, column = first_column + sheaf_lane();
+        const bool inside = slice < slab.slices && column < slab.columns;
+        const float value = inside ? input[sheaf_slab_line(slab, slice, line) + column] : 0;
+        tile[index][sheaf_lane()] = value * power_of_two(-packed.exponent(slice)) * gain;
+    }
+    __syncthreads();
+
+    const int piece = threadIdx.x % PIECES, across = threadIdx.x / PIECES, column = first_column + across;
+    if (column >= slab.columns)
+        return;
+    half_pair pairs[4];
+#pragma unroll
+    for (int index = 0; index < 4; index++)
+        pairs[index] = split_pair(tile[8 * piece + 2 * index][across], tile[8 * piece + 2 * index + 1][across]);
+    const auto write = [&](int64_t index) {
+        auto *cell = reinterpret_cast<uint4 *>(packed.cells + index * cell_bytes(precision));
+        cell[piece] = make_uint4(pairs[0].high, pairs[1].high, pairs[2].high, pairs[3].high);
+        if (precision != SHEAF_HALF)
+            cell[PIECES + piece] = make_uint4(pairs[0].low, pairs[1].low, pairs[2].low, pairs[3].low);
+        if (piece == 0) /* a sector written in part would first be read */
+            cell[cell_bytes(precision) / 16 - 1] = make_uint4(0, 0, 0, 0);
+    };
+    write(packed.line(false, line) + column);
+    if (!views)
+        write(packed.line(true, column) + line);
+}
+
+int64_t peak_bytes(int slices)
+{
+    return sheaf_round_up(slices, SHEAF_TENSOR_LANES) * static_cast<int64_t>(sizeof(unsigned));
+}
+} // namespace
+
+int64_t tensor_cells_bytes(const sheaf_projection *projection, int window)
+{
+    return peak_bytes(projection->capacity) + sheaf_ceil_div(projection->capacity, SHEAF_TENSOR_LANES) *
+                                                  sheaf_projection_cells(projection, window) *
+                                                  cell_bytes(projection->precision);
+}
+
+sheaf_status tensor_cells_pack(const sheaf_projector *projector, const float *input, int slices, tensor_cells *packed)
+{
+    const sheaf_projection *projection = &projector->projection;
+    const cudaStream_t stream = sheaf_stream(projector->device);
+    const int margin = projector->plan.window;
+    const sheaf_slab slab = projection->forward ? sheaf_projection_images(projection, slices)
+                                                : sheaf_projection_sinograms(projection, slices);
+    *packed = {static_cast<unsigned *>(projector->work),
+               static_cast<char *>(projector->work) + peak_bytes(projection->capacity),
+               sheaf_projection_cells(projection, margin),
+               {sheaf_projection_grid(projection, margin, false), sheaf_projection_grid(projection, margin, true)}};
+
+    SHEAF_CHECK(projector->device->ops->clear(projector->device, packed->peaks, peak_bytes(slices)));
+    peak_kernel<<<dim3(sheaf_blocks(slab.lines, WARPS), slices), SHEAF_BLOCK, 0, stream>>>(input, slab, packed->peaks);
+    SHEAF_CHECK(sheaf_launched("measure slices"));
+    const dim3 blocks(sheaf_blocks(slab.columns, SHEAF_WARP) * slab.lines, 1, sheaf_blocks(slices, SHEAF_TENSOR_LANES));
+    pack_kernel<<<blocks, SHEAF_BLOCK, 0, stream>>>(input, slab, projection->forward ? nullptr : projector->views,
+                                                    projector->plan.gain, projection->precision, *packed);
+    return sheaf_launched("repack slices");
+}

@@ -1,0 +1,54 @@
+/* The input of the tensor-core kernels: cells of 64 slices in float16, high parts and then any low parts. Each slice
+ * is scaled by a power of two that brings its largest value near the top of float16's range. */
+#pragma once
+
+#include "kernels/device/cuda.cuh"
+
+extern "C" {
+#include "kernels/tomo/projector_kernel.h"
+}
+
+constexpr int PART_BYTES = 2 * SHEAF_TENSOR_LANES;
+
+/* The spare 16 bytes spread eight neighbouring cells over all the banks of shared memory. */
+__host__ __device__ constexpr int cell_bytes(sheaf_precision precision)
+{
+    return (precision == SHEAF_HALF ? 1 : 2) * PART_BYTES + 16;
+}
+
+struct tensor_cells {
+    unsigned *peaks; /* per slice, the bits of its largest magnitude */
+    char *cells;
+    int64_t slab_cells;       /* from one 64 slices to the next */
+    sheaf_cell_grid grids[2]; /* as given, and transposed */
+
+    __device__ sheaf_cell_grid grid(bool transposed) const
+    {
+        return transposed ? grids[1] : grids[0];
+    }
+
+    /* The index of a line's first cell, in this block's 64 slices. */
+    __device__ int64_t line(bool transposed, int index) const
+    {
+        return blockIdx.z * slab_cells + (transposed ? sheaf_cell_count(grids[0]) : 0) +
+               sheaf_cell_line(grid(transposed), index);
+    }
+
+    /* The power of two that a slice was divided by. */
+    __device__ int exponent(int slice) const
+    {
+        return max(static_cast<int>(peaks[slice] >> 23) - 127 - 14, -126);
+    }
+};
+
+__device__ inline float power_of_two(int exponent)
+{
+    return __int_as_float((exponent + 127) << 23);
+}
+
+/* The work memory that tensor_cells_pack needs, for margins of `window` cells. */
+int64_t tensor_cells_bytes(const sheaf_projection *projection, int window);
+
+/* Repacks `input` into the projector's work memory. Going back, each view is multiplied by its gain over the plan's,
+ * so that both directions round the very same weights. */
+sheaf_status tensor_cells_pack(const sheaf_projector *projector, const float *input, int slices, tensor_cells *packed);

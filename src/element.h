@@ -1,0 +1,90 @@
+/* The element types of arrays, and their conversion to and from float32, for C and CUDA. */
+#pragma once
+
+#include "src/numeric.h"
+
+#include <string.h>
+
+typedef enum {
+    SHEAF_FLOAT32,
+    SHEAF_FLOAT16,
+    SHEAF_FLOAT64,
+    SHEAF_UINT8,
+    SHEAF_UINT16,
+    SHEAF_UINT32,
+    SHEAF_UINT64,
+    SHEAF_INT8,
+    SHEAF_INT16,
+    SHEAF_INT32,
+    SHEAF_INT64,
+    SHEAF_TYPE_COUNT
+} sheaf_type;
+
+#define SHEAF_FLOAT16_MAX 65504.0f
+
+const char *sheaf_type_name(sheaf_type type);
+int64_t sheaf_type_size(sheaf_type type);
+bool sheaf_type_is_float(sheaf_type type);
+
+/* Fills with the mark of a missing result: NaN, or 0 for integers. */
+void sheaf_fill_missing(void *values, sheaf_type type, int64_t count);
+
+SHEAF_SHARED uint32_t sheaf_float_bits(float value)
+{
+    uint32_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+SHEAF_SHARED float sheaf_float_from_bits(uint32_t bits)
+{
+    float value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+/* C11 has no float16, so it is held as its bits. Scaling by 2^112 moves between the two exponent biases. */
+SHEAF_SHARED float sheaf_float16_widen(uint16_t half)
+{
+    const uint32_t sign = (uint32_t)(half & 0x8000) << 16, rest = (uint32_t)(half & 0x7fff) << 13;
+    if ((half & 0x7c00) == 0x7c00)
+        return sheaf_float_from_bits(sign | 0x7f800000 | rest);
+    return sheaf_float_from_bits(sign | rest) * 0x1p112f;
+}
+
+/* Rounds to nearest, ties to even. `value` must be within +-SHEAF_FLOAT16_MAX. */
+SHEAF_SHARED uint16_t sheaf_float16_narrow(float value)
+{
+    const uint32_t sign = sheaf_float_bits(value) >> 16 & 0x8000, bits = sheaf_float_bits(fabsf(value));
+    if (fabsf(value) < 0x1p-14f) /* subnormal: adding 1/2 leaves the count of 2^-24 in the low bits */
+        return (uint16_t)(sign | (sheaf_float_bits(fabsf(value) + 0.5f) & 0x7ff));
+    return (uint16_t)(sign | (bits - (112u << 23) + 0xfff + (bits >> 13 & 1)) >> 13);
+}
+
+SHEAF_SHARED float sheaf_element(const void *values, sheaf_type type, int64_t index)
+{
+    switch (type) {
+    case SHEAF_FLOAT16:
+        return sheaf_float16_widen(((const uint16_t *)values)[index]);
+    case SHEAF_FLOAT64:
+        return (float)((const double *)values)[index];
+    case SHEAF_UINT8:
+        return ((const uint8_t *)values)[index];
+    case SHEAF_UINT16:
+        return ((const uint16_t *)values)[index];
+    case SHEAF_UINT32:
+        return (float)((const uint32_t *)values)[index];
+    case SHEAF_UINT64:
+        return (float)((const uint64_t *)values)[index];
+    case SHEAF_INT8:
+        return ((const int8_t *)values)[index];
+    case SHEAF_INT16:
+        return ((const int16_t *)values)[index];
+    case SHEAF_INT32:
+        return (float)((const int32_t *)values)[index];
+    case SHEAF_INT64:
+        return (float)((const int64_t *)values)[index];
+    default:
+        return ((const float *)values)[index];
+    }
+}

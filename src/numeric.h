@@ -1,0 +1,55 @@
+/* Small arithmetic that C and CUDA share. */
+#pragma once
+
+#include <math.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#ifdef __CUDACC__
+#define SHEAF_SHARED static inline __host__ __device__
+#else
+#define SHEAF_SHARED static inline
+#endif
+
+#define SHEAF_COUNT(array) ((int)(sizeof(array) / sizeof((array)[0])))
+#define SHEAF_MIB ((int64_t)1 << 20)
+#define SHEAF_RADIANS_PER_DEGREE (M_PI / 180)
+
+SHEAF_SHARED int64_t sheaf_min(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+SHEAF_SHARED int64_t sheaf_max(int64_t a, int64_t b)
+{
+    return a > b ? a : b;
+}
+
+SHEAF_SHARED int64_t sheaf_clamp(int64_t value, int64_t low, int64_t high)
+{
+    return sheaf_max(low, sheaf_min(value, high));
+}
+
+SHEAF_SHARED int64_t sheaf_ceil_div(int64_t count, int64_t step)
+{
+    return (count + step - 1) / step;
+}
+
+SHEAF_SHARED int64_t sheaf_round_up(int64_t count, int64_t step)
+{
+    return sheaf_ceil_div(count, step) * step;
+}
+
+typedef struct {
+    int64_t first, count;
+} sheaf_range;
+
+/* Share `index` of `total` things cut into `shares` nearly equal runs, with every cut at a multiple of `step`. */
+SHEAF_SHARED sheaf_range sheaf_share(int64_t total, int64_t step, int index, int shares)
+{
+    const int64_t steps = total / step;
+    const int64_t first = steps * index / shares * step;
+    const int64_t end = index + 1 == shares ? total : steps * (index + 1) / shares * step;
+    const sheaf_range range = {first, end - first};
+    return range;
+}

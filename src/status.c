@@ -1,0 +1,46 @@
+#include "src/status.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static _Thread_local char message[SHEAF_MESSAGE_SIZE];
+
+void sheaf_set_message(const char *format, ...)
+{
+    char text[SHEAF_MESSAGE_SIZE] = "";
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    memcpy(message, text, sizeof message);
+}
+
+const char *sheaf_message(void)
+{
+    return message;
+}
+
+void sheaf_outcome_keep(sheaf_outcome *outcome, sheaf_status status)
+{
+    if (status <= outcome->status)
+        return;
+    outcome->status = status;
+    memcpy(outcome->message, message, sizeof message);
+}
+
+sheaf_status sheaf_outcome_raise(const sheaf_outcome *outcome)
+{
+    if (outcome->status != SHEAF_OK)
+        memcpy(message, outcome->message, sizeof message);
+    return outcome->status;
+}
+
+void *sheaf_zeroed(size_t count, size_t size)
+{
+    void *memory = calloc(count ? count : 1, size);
+    if (!memory)
+        sheaf_set_message("out of host memory: %zu times %zu bytes were wanted", count, size);
+    return memory;
+}

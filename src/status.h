@@ -1,0 +1,56 @@
+/* What every call that can fail returns, and the message that goes with it. */
+#pragma once
+
+#include <stddef.h>
+
+/* In order of gravity: where ranks or threads differ, the largest stands. */
+typedef enum {
+    SHEAF_OK,
+    SHEAF_INCOMPLETE, /* finished, with failed units */
+    SHEAF_BAD_INPUT,  /* the user can mend it */
+    SHEAF_STOPPED,    /* on request */
+    SHEAF_FAILED,
+    SHEAF_LOST, /* a rank stopped answering, so no collective call can be made again */
+} sheaf_status;
+
+enum { SHEAF_MESSAGE_SIZE = 1024 };
+
+/* A status with its message, for passing to another thread or rank. */
+typedef struct {
+    sheaf_status status;
+    char message[SHEAF_MESSAGE_SIZE];
+} sheaf_outcome;
+
+/* The message belongs to the calling thread, like errno. The arguments may include the present message. */
+void sheaf_set_message(const char *format, ...) __attribute__((format(printf, 1, 2)));
+const char *sheaf_message(void);
+
+#define sheaf_fail(status, ...) (sheaf_set_message(__VA_ARGS__), (status))
+
+/* For functions with a `status` variable and a `done` label. */
+#define SHEAF_TRY(call)                                                                                                \
+    do {                                                                                                               \
+        if ((status = (call)) != SHEAF_OK)                                                                             \
+            goto done;                                                                                                 \
+    } while (0)
+
+/* For functions with nothing to release. */
+#define SHEAF_CHECK(call)                                                                                              \
+    do {                                                                                                               \
+        const sheaf_status checked = (call);                                                                           \
+        if (checked != SHEAF_OK)                                                                                       \
+            return checked;                                                                                            \
+    } while (0)
+
+/* Keeps `status` and this thread's message if it is graver than what `outcome` holds. */
+void sheaf_outcome_keep(sheaf_outcome *outcome, sheaf_status status);
+
+/* Makes the kept message this thread's, and returns the kept status. */
+sheaf_status sheaf_outcome_raise(const sheaf_outcome *outcome);
+
+/* Zeroed host memory for `count` elements of what `*target` points to. Release it with free(). */
+#define SHEAF_NEW(target, count)                                                                                       \
+    ((*(target) = (__typeof__(*(target)))sheaf_zeroed((size_t)(count), sizeof **(target))) ? SHEAF_OK : SHEAF_FAILED)
+
+/* Like calloc, but NULL always means failure, and comes with a message. */
+void *sheaf_zeroed(size_t count, size_t size);
