@@ -18,7 +18,7 @@ include(cmake/cuda.cmake)
 
 add_library(sheaf_flags INTERFACE)
 target_include_directories(sheaf_flags INTERFACE ${PROJECT_SOURCE_DIR})
-target_compile_definitions(sheaf_flags INTERFACE $<$<COMPILE_LANGUAGE:C>:_GNU_SOURCE>)
+target_compile_definitions(sheaf_flags INTERFACE SHEAF_VERSION="${PROJECT_VERSION}" $<$<COMPILE_LANGUAGE:C>:_GNU_SOURCE>)
 target_compile_options(sheaf_flags INTERFACE
     "$<$<COMPILE_LANGUAGE:C>:-Wall;-Wextra;-Wshadow;-Wvla;-Wstrict-prototypes;-Wmissing-prototypes>"
     "$<$<COMPILE_LANGUAGE:C>:-fno-math-errno;-fno-trapping-math;-fno-semantic-interposition>"
@@ -51,6 +51,13 @@ if(sheaf_with_cuda)
     target_compile_definitions(sheaf_kernels PRIVATE SHEAF_WITH_CUDA
         SHEAF_CUDA_VERSION="${CUDAToolkit_VERSION_MAJOR}.${CUDAToolkit_VERSION_MINOR}")
     target_link_libraries(sheaf_kernels PRIVATE CUDA::cudart_static CUDA::cufft)
+endif()
+
+sheaf_layer(sheaf_engine mpi)
+target_link_libraries(sheaf_engine PUBLIC sheaf_kernels PRIVATE HDF5::HDF5 MPI::MPI_C PkgConfig::XXHASH)
+if(sheaf_with_nccl)
+    target_include_directories(sheaf_engine SYSTEM PRIVATE ${NCCL_INCLUDE_DIR} ${CUDAToolkit_INCLUDE_DIRS})
+    target_link_libraries(sheaf_engine PRIVATE ${NCCL_LIBRARY})
 endif()
 
 add_subdirectory(bench)

@@ -1,6 +1,6 @@
 /* Times the projectors on data that is already on the device, repacking included, and checks each result.
  *
- *     bench_projectors [WORKLOAD...]
+ *     bench_projectors [WORKLOAD[:PRECISION]...]
  */
 #include "src/clock.h"
 #include "tests/projection_trial.h"
@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { ROUNDS = 5, SAMPLES = 256 };
+enum { ROUNDS = 5, SAMPLES = 128 };
 
 typedef struct {
     const char *name;
@@ -78,6 +78,7 @@ static sheaf_status measure(sheaf_device *device, const workload *work, const sh
     if (device->kind == SHEAF_CUDA && work->peer_ms[back] > 0)
         printf(" %8.1f", work->peer_ms[back]);
     printf("\n");
+    fflush(stdout);
     if (!(error <= precisions[projection->precision].tolerance))
         status = sheaf_fail(SHEAF_FAILED, "%s: the result is wrong", work->name);
 done:
@@ -85,7 +86,17 @@ done:
     return status;
 }
 
-static sheaf_status run_workload(sheaf_device *device, const workload *work)
+static bool is_wanted(const workload *work, int precision, char **names)
+{
+    char full_name[32];
+    snprintf(full_name, sizeof full_name, "%s:%s", work->name, precisions[precision].name);
+    for (char **name = names; *name; name++)
+        if (strcmp(*name, work->name) == 0 || strcmp(*name, full_name) == 0)
+            return true;
+    return !*names;
+}
+
+static sheaf_status run_workload(sheaf_device *device, const workload *work, char **names)
 {
     sheaf_status status = SHEAF_OK;
     const int bins = (int)ceil(work->side / work->bin_size);
@@ -104,7 +115,7 @@ static sheaf_status run_workload(sheaf_device *device, const workload *work)
                                            .views = work->views,
                                            .angles = angles};
     for (int precision = device->kind == SHEAF_CUDA ? SHEAF_HALF : SHEAF_FULL; precision <= SHEAF_FULL; precision++)
-        for (int back = 0; back < 2; back++) {
+        for (int back = 0; back < 2 && is_wanted(work, precision, names); back++) {
             projection.precision = (sheaf_precision)precision;
             projection.forward = !back;
             SHEAF_TRY(measure(device, work, &projection));
@@ -112,14 +123,6 @@ static sheaf_status run_workload(sheaf_device *device, const workload *work)
 done:
     free(angles);
     return status;
-}
-
-static bool is_wanted(const char *name, int count, char **names)
-{
-    for (int index = 0; index < count; index++)
-        if (strcmp(name, names[index]) == 0)
-            return true;
-    return count == 0;
 }
 
 int main(int argc, char **argv)
@@ -138,8 +141,7 @@ int main(int argc, char **argv)
     printf("%-8s %-8s %-6s %-13s %9s %9s %8s %8s %8s\n", "workload", "", "", "kernel", "ms", "Tupdate/s", "error",
            "floor ms", "peer ms");
     for (int index = 0; index < SHEAF_COUNT(workloads); index++)
-        if (is_wanted(workloads[index].name, argc - 1, argv + 1))
-            SHEAF_TRY(run_workload(device, &workloads[index]));
+        SHEAF_TRY(run_workload(device, &workloads[index], argv + (argc > 0)));
 done:
     if (status != SHEAF_OK)
         fprintf(stderr, "%s\n", sheaf_message());

@@ -26,6 +26,17 @@ sheaf_box sheaf_box_narrow(sheaf_box box, int axis, sheaf_range range)
     return box;
 }
 
+sheaf_box sheaf_box_overlap(sheaf_box a, sheaf_box b)
+{
+    sheaf_box common = a;
+    for (int axis = 0; axis < a.rank; axis++) {
+        const int64_t end = sheaf_min(a.first[axis] + a.count[axis], b.first[axis] + b.count[axis]);
+        common.first[axis] = sheaf_max(a.first[axis], b.first[axis]);
+        common.count[axis] = sheaf_max(end - common.first[axis], 0);
+    }
+    return common;
+}
+
 int64_t sheaf_box_elements(sheaf_box box)
 {
     int64_t elements = 1;
@@ -54,10 +65,10 @@ sheaf_cut sheaf_box_cut(sheaf_box box, int64_t limit)
     return cut_no_higher_than(box, 0, limit);
 }
 
-sheaf_cut sheaf_box_cut_runs(sheaf_box box, sheaf_shape shape, int64_t limit)
+sheaf_cut sheaf_box_cut_runs(sheaf_box box, sheaf_box a, sheaf_box b, int64_t limit)
 {
     int axis = box.rank - 1;
-    while (axis > 0 && box.count[axis] == shape.size[axis])
+    while (axis > 0 && box.count[axis] == a.count[axis] && box.count[axis] == b.count[axis])
         axis--;
     return cut_no_higher_than(box, axis, limit);
 }
@@ -85,18 +96,12 @@ int64_t sheaf_box_offset(sheaf_box inner, sheaf_box outer)
 
 void sheaf_box_copy(void *target, sheaf_box target_box, const void *source, sheaf_box source_box, int64_t element_size)
 {
-    sheaf_box common = target_box;
-    for (int axis = 0; axis < common.rank; axis++) {
-        common.first[axis] = sheaf_max(target_box.first[axis], source_box.first[axis]);
-        common.count[axis] = sheaf_min(target_box.first[axis] + target_box.count[axis],
-                                       source_box.first[axis] + source_box.count[axis]) -
-                             common.first[axis];
-    }
-    const sheaf_cut rows = cut_no_higher_than(common, common.rank - 1, INT64_MAX);
-    for (int64_t index = 0; index < rows.count; index++) {
-        const sheaf_box row = sheaf_cut_part(&rows, index);
-        memcpy((char *)target + sheaf_box_offset(row, target_box) * element_size,
-               (const char *)source + sheaf_box_offset(row, source_box) * element_size,
-               (size_t)(rows.step * element_size));
+    const sheaf_cut runs =
+        sheaf_box_cut_runs(sheaf_box_overlap(target_box, source_box), target_box, source_box, INT64_MAX);
+    for (int64_t index = 0; index < runs.count; index++) {
+        const sheaf_box run = sheaf_cut_part(&runs, index);
+        memcpy((char *)target + sheaf_box_offset(run, target_box) * element_size,
+               (const char *)source + sheaf_box_offset(run, source_box) * element_size,
+               (size_t)(sheaf_box_elements(run) * element_size));
     }
 }

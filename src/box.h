@@ -20,6 +20,7 @@ bool sheaf_shape_equal(sheaf_shape a, sheaf_shape b);
 
 sheaf_box sheaf_box_whole(sheaf_shape shape);
 sheaf_box sheaf_box_narrow(sheaf_box box, int axis, sheaf_range range);
+sheaf_box sheaf_box_overlap(sheaf_box a, sheaf_box b);
 int64_t sheaf_box_elements(sheaf_box box);
 
 /* A box cut into boxes that follow one another in its own memory order. */
@@ -33,8 +34,8 @@ typedef struct {
 /* Cuts into parts of at most `limit` elements. */
 sheaf_cut sheaf_box_cut(sheaf_box box, int64_t limit);
 
-/* The same, such that each part is also one run of memory in a dense array of `shape`. */
-sheaf_cut sheaf_box_cut_runs(sheaf_box box, sheaf_shape shape, int64_t limit);
+/* The same, such that each part is also one run of memory in dense arrays of the boxes `a` and `b`. */
+sheaf_cut sheaf_box_cut_runs(sheaf_box box, sheaf_box a, sheaf_box b, int64_t limit);
 
 sheaf_box sheaf_cut_part(const sheaf_cut *cut, int64_t index);
 

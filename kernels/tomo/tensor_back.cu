@@ -3,19 +3,13 @@
 #include "kernels/tomo/tensor_tile.cuh"
 #include "kernels/tomo/window_ring.cuh"
 
-#ifndef BT
-#define BT 2
-#endif
-#ifndef BS
-#define BS 4
-#endif
 namespace
 {
 constexpr int SIDE = 4, TILE_BINS = 8;
 constexpr int BLOCK_COLUMNS = 32, BLOCK_ROWS = 16;
-constexpr int TILES = BT; /* of a warp, side by side */
+constexpr int TILES = 2; /* of a warp, side by side */
 constexpr int WARPS = BLOCK_COLUMNS * BLOCK_ROWS / (SIDE * SIDE * TILES);
-constexpr int STEPS = BS;          /* views in a stage */
+constexpr int STEPS = 4;          /* views in a stage */
 constexpr float SLACK = 1.0f / 256; /* of a bin, for rounding in float32 */
 
 /* How a view lies over a block. The floor of a tile's mark is the first bin of the window that the tile touches. */

@@ -8,15 +8,9 @@ extern "C" {
 #include "kernels/tomo/bundles.h"
 }
 
-#ifndef FT
-#define FT 2
-#endif
-#ifndef FS
-#define FS 2
-#endif
 namespace
 {
-constexpr int TILES = FT; /* of a warp: neighbouring bins of one pair */
+constexpr int TILES = 2; /* of a warp: neighbouring bins of one pair */
 constexpr int WARPS_PER_PAIR = SHEAF_BUNDLE_BINS / (SHEAF_PAIR_BINS * TILES);
 constexpr int WARPS = SHEAF_BUNDLE_VIEWS / 2 * WARPS_PER_PAIR;
 constexpr float SLACK = 1.0f / 256; /* of a voxel, for rounding in float32 */
@@ -27,7 +21,7 @@ constexpr int LEAST_VIEWS = 3;
 /* Lines in a stage. */
 __host__ __device__ constexpr int steps_for(sheaf_precision precision)
 {
-    return precision == SHEAF_HALF ? FS : FS / 2;
+    return precision == SHEAF_HALF ? 2 : 1;
 }
 
 template <sheaf_precision PRECISION>

@@ -1,0 +1,90 @@
+#include "mpi/budget.h"
+
+#include "mpi/ferry.h"
+#include "src/words.h"
+
+typedef struct {
+    sheaf_team *world;
+    const sheaf_binding *binding;
+    const sheaf_phase *phase;
+    const void *state;
+} setting;
+
+sheaf_worker sheaf_budget_worker(const sheaf_budget *budget, const sheaf_team *world, const sheaf_binding *binding,
+                                 const sheaf_phase *phase)
+{
+    return (sheaf_worker){.device = phase->on_host ? binding->host : binding->device,
+                          .rank = sheaf_team_rank(world) % budget->team_size,
+                          .size = budget->team_size,
+                          .capacity = budget->capacity};
+}
+
+/* Fills in the needs and the totals of a choice. */
+static sheaf_status price(const setting *given, sheaf_budget *budget)
+{
+    const sheaf_worker worker = sheaf_budget_worker(budget, given->world, given->binding, given->phase);
+    sheaf_needs *needs = &budget->needs;
+    *needs = (sheaf_needs){0};
+    SHEAF_CHECK(given->phase->measure(given->state, &worker, needs));
+    int64_t piece_bytes = needs->input_bytes;
+    SHEAF_EACH_RESULT (result, given->phase)
+        piece_bytes += sheaf_result_bytes(result, budget->capacity);
+    const int64_t computing = budget->depth * piece_bytes + needs->work_bytes;
+    const bool on_card = worker.device->kind == SHEAF_CUDA;
+    budget->device_bytes = on_card ? computing : 0;
+    budget->host_bytes = needs->load_bytes + (budget->team_size > 1 ? SHEAF_TEAM_STAGING_BYTES : 0) +
+                         (on_card ? needs->input_bytes + 2 * sheaf_ferry_bytes(piece_bytes) : computing);
+    return SHEAF_OK;
+}
+
+static sheaf_status check_fit(const setting *given, const sheaf_budget *budget)
+{
+    const bool host_short = budget->host_bytes > given->binding->host_bytes;
+    if (!host_short && budget->device_bytes <= given->binding->device_bytes)
+        return SHEAF_OK;
+    const int64_t needed = host_short ? budget->host_bytes : budget->device_bytes;
+    const char *side = host_short ? "host" : "device";
+    return sheaf_fail(SHEAF_BAD_INPUT, "even one at a time, the %s need %s of %s memory, and a rank has %s (--%s-memory)",
+                      given->phase->items_name, sheaf_bytes_words(sheaf_round_up(needed, needed > SHEAF_MIB ? SHEAF_MIB : 1)).text, side,
+                      sheaf_bytes_words(host_short ? given->binding->host_bytes : given->binding->device_bytes).text,
+                      side);
+}
+
+/* The largest pieces that fit this rank, two to a stage if there is room. */
+static sheaf_status fit_rank(const setting *given, sheaf_budget *budget)
+{
+    const sheaf_phase *phase = given->phase;
+    budget->capacity = sheaf_min(sheaf_min(phase->grain, phase->items), phase->piece_limit ? phase->piece_limit : INT64_MAX);
+    for (;; budget->capacity = sheaf_ceil_div(budget->capacity, 2)) {
+        for (budget->depth = budget->capacity < phase->items ? 2 : 1; budget->depth > 0; budget->depth--) {
+            SHEAF_CHECK(price(given, budget));
+            if (check_fit(given, budget) == SHEAF_OK)
+                return SHEAF_OK;
+        }
+        if (budget->capacity == 1)
+            return SHEAF_BAD_INPUT;
+    }
+}
+
+sheaf_status sheaf_budget_phase(sheaf_team *world, const sheaf_binding *binding, const sheaf_controls *controls,
+                                const sheaf_phase *phase, const void *state, sheaf_budget *budget)
+{
+    const setting given = {world, binding, phase, state};
+    const int ranks = sheaf_team_size(world);
+    budget->team_size = !phase->split_asked ? 1 : controls->team_size ? (int)controls->team_size : ranks;
+    if (ranks % budget->team_size != 0)
+        return sheaf_fail(SHEAF_BAD_INPUT, "--team-size %d does not divide %d rank%s", budget->team_size, ranks,
+                          sheaf_plural(ranks));
+    sheaf_status status = sheaf_team_agree(world, fit_rank(&given, budget));
+    while (status == SHEAF_BAD_INPUT && phase->split && !phase->split_asked && budget->team_size < ranks) {
+        while (ranks % ++budget->team_size != 0)
+            continue;
+        status = sheaf_team_agree(world, fit_rank(&given, budget));
+    }
+    SHEAF_CHECK(status);
+    double negated[] = {(double)-budget->capacity, -budget->depth};
+    SHEAF_CHECK(sheaf_team_largest(world, negated, 2));
+    budget->capacity = (int64_t)-negated[0];
+    budget->depth = (int)-negated[1];
+    return sheaf_team_agree(world, price(&given, budget));
+}

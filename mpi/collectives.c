@@ -1,0 +1,114 @@
+/* A team's collectives on device memory: through NCCL, or through MPI a stretch at a time. */
+#include "mpi/nccl_link.h"
+#include "mpi/team_mpi.h"
+#include "src/clock.h"
+
+/* Proves that NCCL carries data, which starting it does not. */
+static sheaf_status try_nccl(sheaf_team *team)
+{
+    sheaf_status status = SHEAF_OK;
+    const sheaf_device_ops *ops = team->device->ops;
+    float sum = 1, *value = NULL;
+    SHEAF_TRY(sheaf_team_agree(team, sheaf_device_clone(team->device, &sum, sizeof sum, (void **)&value)));
+    SHEAF_TRY(sheaf_team_agree(team, sheaf_nccl_open(team, &team->nccl)));
+    SHEAF_TRY(sheaf_nccl_sum(team, value, SHEAF_FLOAT32, 1));
+    SHEAF_TRY(ops->copy(team->device, &sum, value, sizeof sum));
+    SHEAF_TRY(ops->wait(team->device));
+    if (sum != (float)team->size)
+        status = sheaf_fail(SHEAF_FAILED, "NCCL summed %d ones to %g", team->size, sum);
+done:
+    ops->release(value);
+    return status;
+}
+
+sheaf_status sheaf_team_connect(sheaf_team *team, sheaf_device *device, bool use_nccl)
+{
+    team->device = device;
+    if (team->size == 1)
+        return SHEAF_OK;
+    if (!use_nccl)
+        return sheaf_team_agree(team, device->ops->allocate_pinned(SHEAF_TEAM_STAGING_BYTES, &team->staging));
+    const sheaf_status status = sheaf_team_agree(team, try_nccl(team));
+    if (status != SHEAF_OK) {
+        sheaf_nccl_close(team->nccl, false);
+        team->nccl = NULL;
+    }
+    return status;
+}
+
+static sheaf_status copy_now(sheaf_device *device, void *target, const void *source, int64_t bytes)
+{
+    SHEAF_CHECK(device->ops->copy(device, target, source, bytes));
+    return device->ops->wait(device);
+}
+
+enum { EVERY_RANK = -1 };
+
+/* Sums over every rank, or broadcasts from `root`. A rank whose copy fails keeps up with the others, and says so at
+ * the end. */
+static sheaf_status through_host(sheaf_team *team, char *values, sheaf_type type, int64_t count, int root)
+{
+    const int64_t size = sheaf_type_size(type), stretch = SHEAF_TEAM_STAGING_BYTES / size;
+    MPI_Datatype element = type == SHEAF_FLOAT32 ? MPI_FLOAT : type == SHEAF_INT64 ? MPI_INT64_T : MPI_BYTE;
+    MPI_Request request = MPI_REQUEST_NULL;
+    sheaf_outcome copies = {SHEAF_OK};
+    for (int64_t first = 0; first < count; first += stretch) {
+        const int length = (int)sheaf_min(stretch, count - first);
+        if (root == EVERY_RANK || root == team->rank)
+            sheaf_outcome_keep(&copies, copy_now(team->device, team->staging, values + first * size, length * size));
+        if (root == EVERY_RANK)
+            SHEAF_CHECK(SHEAF_TEAM_CALL(team, &request, MPI_Iallreduce, MPI_IN_PLACE, team->staging, length, element,
+                                        MPI_SUM, team->comm));
+        else
+            SHEAF_CHECK(SHEAF_TEAM_CALL(team, &request, MPI_Ibcast, team->staging, length, element, root, team->comm));
+        if (root != team->rank)
+            sheaf_outcome_keep(&copies, copy_now(team->device, values + first * size, team->staging, length * size));
+    }
+    return sheaf_outcome_raise(&copies);
+}
+
+/* Waits for this rank's earlier work, which is not the collective's time, and then for the other ranks. */
+static sheaf_status meet(sheaf_team *team, double *start)
+{
+    const sheaf_status own = team->device->ops->wait(team->device);
+    *start = sheaf_now();
+    const sheaf_status status = sheaf_team_agree(team, own);
+    team->interrupted = status != SHEAF_OK;
+    return status;
+}
+
+sheaf_status sheaf_team_sum(sheaf_team *team, void *values, sheaf_type type, int64_t count)
+{
+    double start = 0;
+    if (team->size == 1)
+        return SHEAF_OK;
+    SHEAF_CHECK(meet(team, &start));
+    const sheaf_status status =
+        team->nccl ? sheaf_nccl_sum(team, values, type, count) : through_host(team, values, type, count, EVERY_RANK);
+    team->seconds += sheaf_now() - start;
+    return status;
+}
+
+sheaf_status sheaf_team_gather(sheaf_team *team, void *items, int64_t item_bytes, int64_t total, int64_t step)
+{
+    double start = 0;
+    sheaf_outcome outcome = {SHEAF_OK};
+    if (team->size == 1)
+        return SHEAF_OK;
+    SHEAF_CHECK(meet(team, &start));
+    for (int root = 0; root < team->size && outcome.status != SHEAF_LOST; root++) {
+        const sheaf_range share = sheaf_share(total, step, root, team->size);
+        char *bytes = (char *)items + share.first * item_bytes;
+        sheaf_outcome_keep(&outcome, team->nccl ? sheaf_nccl_broadcast(team, bytes, share.count * item_bytes, root)
+                                                : through_host(team, bytes, SHEAF_UINT8, share.count * item_bytes, root));
+    }
+    team->seconds += sheaf_now() - start;
+    return sheaf_outcome_raise(&outcome);
+}
+
+sheaf_status sheaf_team_settle(sheaf_team *team, sheaf_status status)
+{
+    const bool agreed = team->interrupted;
+    team->interrupted = false;
+    return agreed ? status : sheaf_team_agree(team, status);
+}

@@ -1,0 +1,17 @@
+/* The options that every job has. */
+#pragma once
+
+#include "src/options.h"
+
+enum { SHEAF_DEVICE_AUTO, SHEAF_DEVICE_CUDA, SHEAF_DEVICE_CPU };
+enum { SHEAF_COLLECTIVES_AUTO, SHEAF_COLLECTIVES_NCCL, SHEAF_COLLECTIVES_MPI };
+
+typedef struct {
+    const char *output, *export, *scratch;
+    bool resume, overwrite, dry_run, quiet;
+    int device, collectives;
+    int64_t team_size, host_memory, device_memory, seed;
+    double time_limit, patience;
+} sheaf_controls;
+
+extern const sheaf_option sheaf_control_options[];

@@ -1,0 +1,24 @@
+/* Carries data between a card and pageable memory or a sink, through two small pinned buffers and a stream of its
+ * own: one buffer is on the bus while the host works on the other. Pinning whole pieces would take longer than
+ * copying them. For the CPU it has nothing to carry, and writes straight from the source. */
+#pragma once
+
+#include "kernels/device/device.h"
+#include "mpi/sink.h"
+
+typedef struct {
+    sheaf_device *device, *host;
+    void *buffers[2];
+    int64_t buffer_bytes;
+} sheaf_ferry;
+
+/* The host memory of a ferry for loads of at most `largest` bytes. */
+int64_t sheaf_ferry_bytes(int64_t largest);
+
+/* Call it on the thread that will use the ferry. */
+sheaf_status sheaf_ferry_open(sheaf_ferry *ferry, const sheaf_device *like, int64_t largest);
+void sheaf_ferry_close(sheaf_ferry *ferry);
+
+/* Both have finished when they return. */
+sheaf_status sheaf_ferry_upload(sheaf_ferry *ferry, void *target, const void *source, int64_t bytes);
+sheaf_status sheaf_ferry_store(sheaf_ferry *ferry, sheaf_sink *sink, sheaf_box box, const void *source);

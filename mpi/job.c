@@ -1,0 +1,192 @@
+/* A job from its start to its end. */
+#include "mpi/job_state.h"
+#include "mpi/nccl_link.h"
+#include "mpi/team_mpi.h"
+#include "src/clock.h"
+#include "src/words.h"
+
+#include <stdlib.h>
+
+static bool wants_nccl(const sheaf_job *job)
+{
+    const int asked = job->request->controls.collectives;
+    return asked == SHEAF_COLLECTIVES_NCCL || (asked == SHEAF_COLLECTIVES_AUTO && job->binding.device->kind == SHEAF_CUDA &&
+                                               !job->binding.cards_shared && sheaf_nccl_version() > 0);
+}
+
+static void describe_phase(const sheaf_job *job, int index, sheaf_level level)
+{
+    const sheaf_phase *phase = &job->ledgers[index].phase;
+    const sheaf_budget *budget = &job->budgets[index];
+    const int64_t units = sheaf_phase_units(phase), done = sheaf_ledger_count(&job->ledgers[index], SHEAF_UNIT_DONE);
+    char before[64] = "", pieces[64] = "", teams[96] = "", card[160] = "";
+    if (done > 0)
+        snprintf(before, sizeof before, " (%lld done before)", (long long)done);
+    if (budget->capacity < sheaf_min(phase->grain, phase->items))
+        snprintf(pieces, sizeof pieces, ", %lld at a time", (long long)budget->capacity);
+    if (budget->team_size > 1)
+        snprintf(teams, sizeof teams, ", %s split among %d ranks%s", phase->split, budget->team_size,
+                 phase->split_asked ? "" : " to fit their memory");
+    if (budget->device_bytes > 0)
+        snprintf(card, sizeof card, " and %s on the card", sheaf_bytes_words(budget->device_bytes).text);
+    sheaf_say(&job->log, level, "%s: %lld %s in %lld unit%s%s%s%s%s%s; a rank takes %s of host memory%s", phase->name,
+              (long long)phase->items, phase->items_name, (long long)units, sheaf_plural(units), before, pieces, teams,
+              budget->needs.kernel ? ", on " : "", budget->needs.kernel ? budget->needs.kernel : "",
+              sheaf_bytes_words(budget->host_bytes).text, card);
+}
+
+/* Everything that can be refused before any work. */
+static sheaf_status prepare(sheaf_job *job)
+{
+    const sheaf_controls *controls = &job->request->controls;
+    SHEAF_CHECK(sheaf_team_agree(job->world, sheaf_job_plan(job)));
+    SHEAF_CHECK(sheaf_bind(job->world, controls, &job->log, &job->binding));
+    if (wants_nccl(job) && (job->binding.device->kind != SHEAF_CUDA || sheaf_nccl_version() == 0))
+        return sheaf_fail(SHEAF_BAD_INPUT, "--collectives nccl needs %s",
+                          sheaf_nccl_version() ? "a GPU" : "a build with NCCL");
+    for (int index = 0; index < job->phases; index++)
+        SHEAF_CHECK(sheaf_budget_phase(job->world, &job->binding, controls, &job->ledgers[index].phase,
+                                       job->request->state, &job->budgets[index]));
+    return sheaf_output_open(&job->output);
+}
+
+static void describe_plan(const sheaf_job *job)
+{
+    static const char *const starts[] = {"would be written", "would be continued", "is complete"};
+    for (int index = 0; index < job->phases; index++)
+        describe_phase(job, index, SHEAF_ANSWER);
+    if (sheaf_output_bytes(&job->output, true) > 0)
+        sheaf_say(&job->log, SHEAF_ANSWER, "scratch: %s", sheaf_bytes_words(sheaf_output_bytes(&job->output, true)).text);
+    sheaf_say(&job->log, SHEAF_ANSWER, "output: %s, %s, %s", job->request->controls.output,
+              sheaf_bytes_words(sheaf_output_bytes(&job->output, false)).text, starts[job->output.start]);
+}
+
+/* NCCL takes most of a second to start, so only a phase that reduces does so. */
+static sheaf_status form_team(sheaf_job *job, sheaf_worker *worker)
+{
+    bool nccl = wants_nccl(job) && worker->device->kind == SHEAF_CUDA;
+    SHEAF_CHECK(sheaf_team_split(job->world, worker->size, &worker->team));
+    sheaf_status status = sheaf_team_connect(worker->team, worker->device, nccl);
+    if (status == SHEAF_FAILED && nccl && job->request->controls.collectives == SHEAF_COLLECTIVES_AUTO) {
+        sheaf_say(&job->log, SHEAF_WARNING, "%s", sheaf_message());
+        nccl = false;
+        status = sheaf_team_connect(worker->team, worker->device, nccl);
+    }
+    SHEAF_CHECK(sheaf_team_agree(job->world, status));
+    if (worker->size > 1)
+        sheaf_say(&job->log, SHEAF_NOTE, "reducing through %s", nccl ? "NCCL" : "MPI and host memory");
+    return SHEAF_OK;
+}
+
+static sheaf_status run_phase(sheaf_job *job, int index)
+{
+    sheaf_status status = SHEAF_OK;
+    sheaf_ledger *ledger = &job->ledgers[index];
+    const sheaf_budget *budget = &job->budgets[index];
+    sheaf_worker worker = sheaf_budget_worker(budget, job->world, &job->binding, &ledger->phase);
+    sheaf_pipeline *pipeline = NULL;
+    sheaf_outcome outcome = {SHEAF_OK};
+    if (ledger->phase.items > 1 || !ledger->phase.essential) /* a survey speaks for itself */
+        describe_phase(job, index, SHEAF_NOTE);
+    SHEAF_TRY(form_team(job, &worker));
+    SHEAF_TRY(sheaf_team_agree(job->world,
+                               sheaf_pipeline_create(&ledger->phase, job->request->state, &worker, budget, &pipeline)));
+    status = sheaf_team_agree(job->world, sheaf_pipeline_start(pipeline));
+    if (status == SHEAF_OK)
+        status = sheaf_deal(job->world, worker.size, ledger, pipeline, &job->stop, &job->log);
+    sheaf_outcome_keep(&outcome, sheaf_pipeline_finish(pipeline, &job->times));
+    sheaf_outcome_keep(&outcome, status);
+    status = sheaf_team_agree(job->world, sheaf_outcome_raise(&outcome));
+done:
+    sheaf_pipeline_destroy(pipeline);
+    sheaf_team_destroy(worker.team);
+    return status;
+}
+
+static sheaf_status work(sheaf_job *job)
+{
+    for (int index = 0; index < job->phases; index++) {
+        const sheaf_phase *phase = &job->ledgers[index].phase;
+        bool done = job->output.start == SHEAF_FINISHED || sheaf_ledger_is_done(&job->ledgers[index]);
+        SHEAF_CHECK(sheaf_team_tell(job->world, &done, sizeof done));
+        if (!done)
+            SHEAF_CHECK(run_phase(job, index));
+        if (phase->conclude)
+            SHEAF_CHECK(sheaf_team_agree(job->world, phase->conclude(job->request->state, job)));
+    }
+    const bool first = sheaf_team_rank(job->world) == 0;
+    return sheaf_team_agree(job->world, first ? job->request->method->finish(job->request->state, job) : SHEAF_OK);
+}
+
+static sheaf_status report_times(sheaf_job *job)
+{
+    double slowest[] = {job->times.reading, job->times.computing, job->times.reducing, job->times.writing};
+    SHEAF_CHECK(sheaf_team_largest(job->world, slowest, SHEAF_COUNT(slowest)));
+    sheaf_say(&job->log, SHEAF_NOTE, "%s in all; side by side, reading took %s, computing %s, reducing %s and writing %s",
+              sheaf_seconds_words(sheaf_now() - job->start).text, sheaf_seconds_words(slowest[0]).text,
+              sheaf_seconds_words(slowest[1]).text, sheaf_seconds_words(slowest[2]).text,
+              sheaf_seconds_words(slowest[3]).text);
+    return SHEAF_OK;
+}
+
+/* What rank 0's ledgers say of work that ended in `status`. */
+static sheaf_status sum_up(const sheaf_job *job, sheaf_status status)
+{
+    const char *name = job->request->controls.output;
+    long long failed = 0, done = 0, units = 0;
+    for (const sheaf_ledger *ledger = job->ledgers; ledger < job->ledgers + job->phases; ledger++) {
+        failed += sheaf_ledger_count(ledger, SHEAF_UNIT_FAILED);
+        done += sheaf_ledger_count(ledger, SHEAF_UNIT_DONE);
+        units += sheaf_phase_units(&ledger->phase);
+    }
+    if (status == SHEAF_STOPPED)
+        return sheaf_fail(SHEAF_STOPPED, "stopped %s with %lld of %lld units done; --resume continues %s",
+                          sheaf_now() > job->stop.deadline ? "at the time limit" : "on request", done, units, name);
+    if (failed > 0)
+        return sheaf_fail(SHEAF_INCOMPLETE, "%s is written, but %lld unit%s failed and hold%s NaN; /status says why, "
+                          "and --resume tries again", name, failed, sheaf_plural(failed), failed == 1 ? "s" : "");
+    sheaf_say(&job->log, SHEAF_NOTE, job->output.start == SHEAF_FINISHED ? "%s is complete: nothing to do" : "wrote %s", name);
+    return SHEAF_OK;
+}
+
+static sheaf_status run(sheaf_job *job)
+{
+    sheaf_outcome outcome = {SHEAF_OK};
+    sheaf_status status = prepare(job);
+    const bool working = status == SHEAF_OK && !job->request->controls.dry_run;
+    if (working) {
+        status = work(job);
+        status = status == SHEAF_BAD_INPUT ? SHEAF_FAILED : status;
+    } else if (status == SHEAF_OK) {
+        describe_plan(job);
+    }
+    sheaf_outcome_keep(&outcome, status);
+    sheaf_outcome_keep(&outcome, sheaf_output_close(&job->output, working && status == SHEAF_OK));
+    status = sheaf_outcome_raise(&outcome);
+    if (!working || status > SHEAF_STOPPED)
+        return status;
+    status = sheaf_team_agree(job->world, sheaf_team_rank(job->world) == 0 ? sum_up(job, status) : SHEAF_OK);
+    if (status != SHEAF_LOST && job->output.start != SHEAF_FINISHED)
+        SHEAF_CHECK(report_times(job));
+    return status;
+}
+
+sheaf_status sheaf_job_run(sheaf_team *world, sheaf_request *request)
+{
+    sheaf_job *job = NULL;
+    world->root->patience = request->controls.patience;
+    sheaf_status status = sheaf_team_agree(world, SHEAF_NEW(&job, 1));
+    if (status == SHEAF_OK && job) {
+        job->world = world;
+        job->request = request;
+        job->log = world->rank == 0 ? request->log : (sheaf_log){0};
+        job->start = sheaf_now();
+        job->stop = (sheaf_stop){request->stopping, job->start + request->controls.time_limit};
+        job->output = (sheaf_output){world, &request->controls, &job->log, &job->layout, job->ledgers, .store = -1};
+        status = run(job);
+        sheaf_job_release_plan(job);
+        sheaf_unbind(&job->binding);
+    }
+    free(job);
+    return status;
+}

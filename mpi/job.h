@@ -1,0 +1,64 @@
+/* The engine. A method says what its phases are; the engine binds the ranks, fits the phases into memory, deals their
+ * units, overlaps reading, computing and writing, keeps the output safe, and agrees on how it all ended. */
+#pragma once
+
+#include "mpi/controls.h"
+#include "mpi/phase.h"
+#include "src/dataset.h"
+#include "src/log.h"
+
+#include <stdatomic.h>
+
+enum { SHEAF_MAX_TABLES = 4 };
+
+typedef struct {
+    const char *name;
+    size_t state_size;
+    const sheaf_option *tables[SHEAF_MAX_TABLES]; /* which fill in the state */
+
+    /* On every rank, with no collective call: opens and checks the input, resolves the options, declares the output
+     * and adds the phases. */
+    sheaf_status (*plan)(void *state, sheaf_job *job);
+    /* On rank 0, when every unit is stored: summaries and exports. It may run again in a resumed job. */
+    sheaf_status (*finish)(void *state, sheaf_job *job);
+    void (*release)(void *state);
+} sheaf_method;
+
+/* One run of a method. Every rank gives the same. */
+typedef struct {
+    const sheaf_method *method;
+    void *state; /* zeroed, and then filled in by the method's options */
+    sheaf_controls controls;
+    char *const *inputs;
+    int input_count;
+    sheaf_log log;              /* only rank 0's is called */
+    const atomic_int *stopping; /* set it, on any rank, to stop cleanly; may be NULL */
+} sheaf_request;
+
+/* The method's tables, and then the controls. */
+void sheaf_request_groups(sheaf_request *request, sheaf_option_group groups[SHEAF_MAX_TABLES + 2]);
+
+/* Collective. Every rank returns the same status and message, unless that is SHEAF_LOST. SHEAF_BAD_INPUT means that
+ * no work was begun. */
+sheaf_status sheaf_job_run(sheaf_team *world, sheaf_request *request);
+
+/* For a method. */
+const sheaf_request *sheaf_job_request(const sheaf_job *job);
+const sheaf_log *sheaf_job_log(const sheaf_job *job);
+sheaf_layout *sheaf_job_layout(sheaf_job *job);
+sheaf_status sheaf_job_add_phase(sheaf_job *job, const sheaf_phase *phase);
+
+/* What the result depends on, besides the options: a run resumes only while these stay the same. The file of a
+ * dataset, or the one that values came from (if not NULL), is never written over. */
+sheaf_status sheaf_job_depend_on_dataset(sheaf_job *job, const char *role, const sheaf_dataset *dataset);
+sheaf_status sheaf_job_depend_on_values(sheaf_job *job, const char *role, const void *values, int64_t bytes,
+                                        const char *file);
+
+/* Reads what an earlier phase stored, into host memory. Any thread may. */
+sheaf_status sheaf_array_read(const sheaf_array *array, sheaf_box box, void *values, int threads);
+
+/* Collective. Reads the whole of a small array, on every rank. */
+sheaf_status sheaf_job_fetch(sheaf_job *job, const sheaf_array *array, void *values);
+
+/* The name of a file for --export, which ends in `ending`. Makes the folder. */
+sheaf_status sheaf_job_export_name(const sheaf_job *job, const char *ending, sheaf_path *name);

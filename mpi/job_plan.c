@@ -1,0 +1,151 @@
+/* What a method can ask of its job, and the record of how an output came about. */
+#include "mpi/job_state.h"
+#include "src/settings.h"
+#include "src/words.h"
+
+#include <stdlib.h>
+#include <xxhash.h>
+
+void sheaf_request_groups(sheaf_request *request, sheaf_option_group groups[SHEAF_MAX_TABLES + 2])
+{
+    int count = 0;
+    for (; count < SHEAF_MAX_TABLES && request->method->tables[count]; count++)
+        groups[count] = (sheaf_option_group){request->method->tables[count], request->state};
+    groups[count] = (sheaf_option_group){sheaf_control_options, &request->controls};
+    groups[count + 1] = (sheaf_option_group){0};
+}
+
+const sheaf_request *sheaf_job_request(const sheaf_job *job)
+{
+    return job->request;
+}
+
+const sheaf_log *sheaf_job_log(const sheaf_job *job)
+{
+    return &job->log;
+}
+
+sheaf_layout *sheaf_job_layout(sheaf_job *job)
+{
+    return &job->layout;
+}
+
+sheaf_status sheaf_job_add_phase(sheaf_job *job, const sheaf_phase *phase)
+{
+    if (job->phases == SHEAF_MAX_PHASES)
+        return sheaf_fail(SHEAF_FAILED, "a job has at most %d phases", SHEAF_MAX_PHASES);
+    fprintf(job->identity_stream, "phase %s: %lld %s by %lld\n", phase->name, (long long)phase->items, phase->items_name,
+            (long long)phase->grain);
+    return sheaf_ledger_init(&job->ledgers[job->phases++], phase, &job->layout);
+}
+
+static sheaf_status protect(sheaf_job *job, const char *file)
+{
+    char **files = reallocarray(job->input_files, (size_t)job->input_file_count + 1, sizeof *files);
+    if (files)
+        job->input_files = files;
+    if (!files || !(files[job->input_file_count++] = strdup(file)))
+        return sheaf_fail(SHEAF_FAILED, "out of host memory");
+    return SHEAF_OK;
+}
+
+sheaf_status sheaf_job_depend_on_dataset(sheaf_job *job, const char *role, const sheaf_dataset *dataset)
+{
+    fprintf(job->identity_stream, "%s: %s, %s %s, in a file of %lld bytes changed at %lld.%09lld\n", role,
+            dataset->path + (dataset->path[0] == '/'), sheaf_shape_words(dataset->shape).text,
+            sheaf_type_name(dataset->type), (long long)dataset->file_bytes,
+            (long long)(dataset->file_changed_ns / 1000000000), (long long)(dataset->file_changed_ns % 1000000000));
+    SHEAF_CHECK(protect(job, dataset->file.text));
+    sheaf_path opened; /* which differs if it led to the other by a link */
+    SHEAF_CHECK(sheaf_path_format(&opened, "%.*s", (int)(dataset->path - 1 - dataset->name.text), dataset->name.text));
+    return protect(job, opened.text);
+}
+
+sheaf_status sheaf_job_depend_on_values(sheaf_job *job, const char *role, const void *values, int64_t bytes,
+                                        const char *file)
+{
+    fprintf(job->identity_stream, "%s: hash %016llx\n", role, (unsigned long long)XXH3_64bits(values, (size_t)bytes));
+    return file ? protect(job, file) : SHEAF_OK;
+}
+
+sheaf_status sheaf_array_read(const sheaf_array *array, sheaf_box box, void *values, int threads)
+{
+    return array->sink->ops->read(array->sink, box, values, threads);
+}
+
+sheaf_status sheaf_job_fetch(sheaf_job *job, const sheaf_array *array, void *values)
+{
+    const bool first = sheaf_team_rank(job->world) == 0;
+    SHEAF_CHECK(sheaf_team_agree(job->world, first ? sheaf_array_read(array, sheaf_box_whole(array->shape), values, 1)
+                                                   : SHEAF_OK));
+    return sheaf_team_tell(job->world, values, (int)sheaf_array_bytes(array));
+}
+
+sheaf_status sheaf_job_export_name(const sheaf_job *job, const char *ending, sheaf_path *name)
+{
+    const char *folder = job->request->controls.export;
+    SHEAF_CHECK(sheaf_folder_make(folder));
+    return sheaf_path_format(name, "%s%s%s%s", folder, sheaf_path_ends_with(folder, "/") ? "" : "/",
+                             sheaf_path_stem(job->request->controls.output).text, ending);
+}
+
+static sheaf_status record_provenance(sheaf_job *job)
+{
+    sheaf_request *request = job->request;
+    sheaf_option_group groups[SHEAF_MAX_TABLES + 2];
+    char *settings = NULL;
+    sheaf_request_groups(request, groups);
+    sheaf_settings_identify(groups, job->identity_stream);
+    const sheaf_status status =
+        sheaf_settings_text(request->method->name, request->inputs, request->input_count, groups, &settings);
+    job->layout.failed |= fflush(job->identity_stream) != 0;
+    if (status == SHEAF_OK && !job->layout.failed) {
+        sheaf_layout_numbers(&job->layout, "/", "sheaf_format", SHEAF_INT64, &(double){SHEAF_FORMAT}, 0);
+        sheaf_layout_text(&job->layout, "/", "sheaf_version", SHEAF_VERSION);
+        sheaf_layout_text(&job->layout, "/", "command", request->method->name);
+        sheaf_layout_text(&job->layout, "/", "settings", settings);
+        sheaf_layout_text(&job->layout, "/status", "identity", job->identity);
+    }
+    free(settings);
+    return job->layout.failed ? sheaf_fail(SHEAF_FAILED, "out of host memory") : status;
+}
+
+sheaf_status sheaf_job_plan(sheaf_job *job)
+{
+    const sheaf_request *request = job->request;
+    if (!request->controls.output)
+        return sheaf_fail(SHEAF_BAD_INPUT, "%s needs an output: -o FILE", request->method->name);
+    job->identity_stream = open_memstream(&job->identity, &job->identity_size);
+    if (!job->identity_stream)
+        return sheaf_fail(SHEAF_FAILED, "out of host memory");
+    fprintf(job->identity_stream, "command %s\n", request->method->name);
+    SHEAF_CHECK(request->method->plan(request->state, job));
+    SHEAF_CHECK(record_provenance(job));
+
+    bool splits = false;
+    for (int index = 0; index < job->phases; index++)
+        splits |= job->ledgers[index].phase.split_asked;
+    if (request->controls.team_size > 1 && !splits)
+        return sheaf_fail(SHEAF_BAD_INPUT, "--team-size needs --split, to say what a team divides");
+    job->output.phases = job->phases;
+    job->output.identity = job->identity;
+    SHEAF_CHECK(sheaf_output_plan(&job->output));
+    for (int index = 0; index < job->input_file_count; index++)
+        if (sheaf_output_covers(&job->output, job->input_files[index]))
+            return sheaf_fail(SHEAF_BAD_INPUT, "%s is an input; the output needs another name", job->input_files[index]);
+    return SHEAF_OK;
+}
+
+void sheaf_job_release_plan(sheaf_job *job)
+{
+    job->request->method->release(job->request->state);
+    for (int index = 0; index < job->phases; index++)
+        sheaf_ledger_release(&job->ledgers[index]);
+    for (int index = 0; index < job->input_file_count; index++)
+        free(job->input_files[index]);
+    free(job->input_files);
+    if (job->identity_stream)
+        fclose(job->identity_stream);
+    free(job->identity);
+    sheaf_layout_release(&job->layout);
+}

@@ -1,0 +1,34 @@
+/* What job.c and job_plan.c share. */
+#pragma once
+
+#include "mpi/dealer.h"
+#include "mpi/job.h"
+#include "mpi/output.h"
+
+enum { SHEAF_MAX_PHASES = 4 };
+
+struct sheaf_job {
+    sheaf_team *world;
+    sheaf_request *request;
+    sheaf_log log;
+    sheaf_stop stop;
+    double start;
+
+    sheaf_layout layout;
+    sheaf_ledger ledgers[SHEAF_MAX_PHASES];
+    int phases;
+    FILE *identity_stream;
+    char *identity;
+    size_t identity_size;
+    char **input_files;
+    int input_file_count;
+
+    sheaf_binding binding;
+    sheaf_budget budgets[SHEAF_MAX_PHASES];
+    sheaf_output output;
+    sheaf_times times;
+};
+
+/* This rank's planning: the method's, then the provenance and the sinks. */
+sheaf_status sheaf_job_plan(sheaf_job *job);
+void sheaf_job_release_plan(sheaf_job *job);

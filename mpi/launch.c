@@ -1,0 +1,72 @@
+#include "mpi/launch.h"
+
+#include "mpi/nccl_link.h"
+#include "mpi/team_mpi.h"
+#include "src/h5.h"
+
+#include <stdlib.h>
+
+static const char *launcher_rank(void)
+{
+    static const char *const names[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK"};
+    for (int index = 0; index < SHEAF_COUNT(names); index++)
+        if (getenv(names[index]))
+            return getenv(names[index]);
+    return NULL;
+}
+
+bool sheaf_launch_is_first(void)
+{
+    return !launcher_rank() || strcmp(launcher_rank(), "0") == 0;
+}
+
+sheaf_status sheaf_launch_begin(sheaf_team **world)
+{
+    if (!launcher_rank()) {
+        setenv("OMPI_MCA_ess_singleton_isolated", "1", 0); /* or Open MPI starts a daemon, and wants ssh for it */
+        setenv("OMPI_MCA_pml", "ob1", 0);                  /* one rank need not probe the network */
+    }
+    /* Shared file pointers, which we never use, leave lock files and semaphores behind a killed run, and a semaphore
+     * left taken hangs the next one. */
+    setenv("OMPI_MCA_sharedfp", "^lockedfile,sm", 0);
+    int granted = 0;
+    if (MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &granted) != MPI_SUCCESS)
+        return sheaf_fail(SHEAF_LOST, "MPI did not start");
+    SHEAF_CHECK(sheaf_team_from_mpi(MPI_COMM_WORLD, world));
+    /* Under an srun that sets up no MPI, every task would believe that it is alone. */
+    const char *tasks = getenv("SLURM_STEP_NUM_TASKS");
+    if (tasks && strcmp(tasks, "1") != 0 && !launcher_rank() && sheaf_team_size(*world) == 1)
+        sheaf_set_message("srun started %s tasks, but MPI sees one; try srun --mpi=pmix, or mpirun", tasks);
+    else if (granted < MPI_THREAD_MULTIPLE)
+        sheaf_set_message("this MPI library lacks MPI_THREAD_MULTIPLE, which overlapping the writes needs");
+    else
+        return SHEAF_OK;
+    return SHEAF_BAD_INPUT;
+}
+
+void sheaf_launch_end(sheaf_team *world)
+{
+    if (sheaf_team_agree(world, SHEAF_OK) == SHEAF_LOST)
+        sheaf_launch_abort(EXIT_FAILURE);
+    sheaf_team_destroy(world);
+    MPI_Finalize();
+}
+
+void sheaf_launch_abort(int exit_status)
+{
+    MPI_Abort(MPI_COMM_WORLD, exit_status);
+}
+
+void sheaf_launch_libraries(char *text, size_t size)
+{
+    char mpi[MPI_MAX_LIBRARY_VERSION_STRING];
+    int length = 0;
+    unsigned hdf5[3] = {0};
+    MPI_Get_library_version(mpi, &length);
+    H5get_libversion(&hdf5[0], &hdf5[1], &hdf5[2]);
+    const int nccl = sheaf_nccl_version();
+    const int used = snprintf(text, size, "%.*s, parallel HDF5 %u.%u.%u, ", (int)sheaf_min(strcspn(mpi, ",\n"), 60), mpi,
+                              hdf5[0], hdf5[1], hdf5[2]);
+    snprintf(text + used, size - (size_t)used, nccl ? "NCCL %d.%d.%d" : "no NCCL", nccl / 10000, nccl / 100 % 100,
+             nccl % 100);
+}

@@ -1,0 +1,68 @@
+#include "mpi/layout.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+sheaf_array *sheaf_layout_array(sheaf_layout *layout, sheaf_array description)
+{
+    sheaf_array *array = NULL;
+    if (SHEAF_NEW(&array, 1) != SHEAF_OK) {
+        layout->failed = true;
+        layout->spare = description;
+        return &layout->spare;
+    }
+    *array = description;
+    array->next = layout->arrays;
+    return layout->arrays = array;
+}
+
+static void add_note(sheaf_layout *layout, const char *path, const char *text, sheaf_note description)
+{
+    sheaf_note *note = NULL;
+    if (SHEAF_NEW(&note, 1) != SHEAF_OK) {
+        layout->failed = true;
+        return;
+    }
+    *note = description;
+    snprintf(note->path, sizeof note->path, "%s", path);
+    note->text = text ? strdup(text) : NULL;
+    note->next = layout->notes;
+    layout->notes = note;
+    layout->failed |= text && !note->text;
+}
+
+void sheaf_layout_text(sheaf_layout *layout, const char *path, const char *name, const char *text)
+{
+    add_note(layout, path, text, (sheaf_note){.name = name});
+}
+
+void sheaf_layout_numbers(sheaf_layout *layout, const char *path, const char *name, sheaf_type type,
+                          const double *numbers, int count)
+{
+    sheaf_note note = {.name = name, .type = type, .count = count};
+    memcpy(note.numbers, numbers, (size_t)sheaf_max(count, 1) * sizeof *numbers);
+    add_note(layout, path, NULL, note);
+}
+
+void sheaf_layout_link(sheaf_layout *layout, const char *path, const char *target)
+{
+    add_note(layout, path, target, (sheaf_note){0});
+}
+
+void sheaf_layout_release(sheaf_layout *layout)
+{
+    for (sheaf_array *array = layout->arrays; array; array = layout->arrays) {
+        layout->arrays = array->next;
+        free(array);
+    }
+    for (sheaf_note *note = layout->notes; note; note = layout->notes) {
+        layout->notes = note->next;
+        free(note->text);
+        free(note);
+    }
+}
+
+int64_t sheaf_array_bytes(const sheaf_array *array)
+{
+    return sheaf_shape_elements(array->shape) * sheaf_type_size(array->type);
+}

@@ -1,0 +1,55 @@
+/* Everything that an output will hold, declared before any of it is made: ranks can then fill it in without ever
+ * changing its structure, and it opens whenever the job is killed. */
+#pragma once
+
+#include "src/box.h"
+#include "src/element.h"
+#include "src/status.h"
+
+typedef enum {
+    SHEAF_IN_STORE,  /* the HDF5 file */
+    SHEAF_AS_OUTPUT, /* there too, unless the output is TIFF; for a job's one volume */
+    SHEAF_IN_SCRATCH /* gone when the job is done */
+} sheaf_place;
+
+typedef struct sheaf_array {
+    char path[64];
+    sheaf_type type;
+    sheaf_shape shape;
+    sheaf_place place;
+    const void *values; /* if known beforehand; they must outlive the layout */
+    bool is_text;       /* then the last axis holds each string's bytes */
+    struct sheaf_sink *sink;
+    struct sheaf_array *next;
+} sheaf_array;
+
+/* An attribute, or a link if it has no name. */
+typedef struct sheaf_note {
+    char path[64];
+    const char *name;
+    char *text; /* or the link's target; NULL if it holds numbers */
+    sheaf_type type;
+    int count; /* 0 for a single value */
+    double numbers[SHEAF_MAX_RANK];
+    struct sheaf_note *next;
+} sheaf_note;
+
+/* Running out of memory is kept in `failed`, so that declaring needs no check at each line. */
+typedef struct {
+    sheaf_array *arrays, spare;
+    sheaf_note *notes;
+    bool failed;
+} sheaf_layout;
+
+/* Groups are made as paths need them. The layout owns the array. */
+sheaf_array *sheaf_layout_array(sheaf_layout *layout, sheaf_array description);
+
+/* Names are not copied. */
+void sheaf_layout_text(sheaf_layout *layout, const char *path, const char *name, const char *text);
+void sheaf_layout_numbers(sheaf_layout *layout, const char *path, const char *name, sheaf_type type,
+                          const double *numbers, int count);
+void sheaf_layout_link(sheaf_layout *layout, const char *path, const char *target);
+
+void sheaf_layout_release(sheaf_layout *layout);
+
+int64_t sheaf_array_bytes(const sheaf_array *array);

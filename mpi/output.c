@@ -1,0 +1,236 @@
+#include "mpi/output.h"
+
+#include "mpi/store.h"
+#include "src/raw.h"
+
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+/* The sink of a job's volume follows from the output's name. */
+static sheaf_status choose_kind(const sheaf_output *output, const sheaf_sink_ops **kind)
+{
+    static const char *const others[] = {".nii", ".nii.gz", ".png", ".npy", ".raw", ".mrc", ".zarr"};
+    const char *name = output->controls->output;
+    struct stat facts;
+    *kind = sheaf_path_ends_with(name, "/")                                             ? &sheaf_folder_sink
+            : sheaf_path_ends_with(name, ".tif") || sheaf_path_ends_with(name, ".tiff") ? &sheaf_stack_sink
+                                                                                        : &sheaf_dataset_sink;
+    for (int index = 0; index < SHEAF_COUNT(others); index++)
+        if (sheaf_path_ends_with(name, others[index]))
+            return sheaf_fail(SHEAF_BAD_INPUT, "%s: %s files cannot be written; HDF5 and TIFF can", name, others[index]);
+    if (*kind != &sheaf_folder_sink && stat(name, &facts) == 0 && !S_ISREG(facts.st_mode))
+        return sheaf_fail(SHEAF_BAD_INPUT, S_ISDIR(facts.st_mode) ? "%s is a folder; end it with / for a TIFF file per slice"
+                                                                  : "%s is not a plain file", name);
+    return SHEAF_OK;
+}
+
+/* Runs that share a scratch folder must not meet, and a resumed one must find its own. */
+static sheaf_status name_scratch(const sheaf_output *output, const sheaf_array *array, sheaf_path *name)
+{
+    const sheaf_path beside = sheaf_path_folder(output->store_name.text);
+    sheaf_path absolute;
+    SHEAF_CHECK(sheaf_path_absolute(&absolute, output->store_name.text));
+    return sheaf_path_format(name, "%s/%s.%016llx.%s.scratch",
+                             output->controls->scratch ? output->controls->scratch : beside.text,
+                             sheaf_path_base(absolute.text),
+                             (unsigned long long)XXH3_64bits_withSeed(absolute.text, strlen(absolute.text),
+                                                                      XXH3_64bits(output->identity, strlen(output->identity))),
+                             sheaf_path_base(array->path));
+}
+
+sheaf_status sheaf_output_plan(sheaf_output *output)
+{
+    const char *name = output->controls->output;
+    const sheaf_sink_ops *kind = NULL;
+    SHEAF_CHECK(choose_kind(output, &kind));
+    SHEAF_CHECK(sheaf_path_format(&output->store_name, "%s%s", name,
+                                  kind == &sheaf_folder_sink ? "sheaf.h5" : kind == &sheaf_stack_sink ? ".h5" : ""));
+    SHEAF_CHECK(sheaf_path_format(&output->store_partial, "%s.partial", output->store_name.text));
+    for (sheaf_array *array = output->layout->arrays; array; array = array->next) {
+        SHEAF_CHECK(SHEAF_NEW(&array->sink, 1));
+        sheaf_sink *sink = array->sink;
+        *sink = (sheaf_sink){&sheaf_dataset_sink, array, output->store_partial, .descriptor = -1, .dataset = -1};
+        if (array->place == SHEAF_IN_SCRATCH) {
+            sink->ops = &sheaf_flat_sink;
+            SHEAF_CHECK(name_scratch(output, array, &sink->working));
+        } else if (array->place == SHEAF_AS_OUTPUT && kind != &sheaf_dataset_sink) {
+            output->tiff = sink;
+            sink->ops = kind;
+            SHEAF_CHECK(sheaf_path_format(&sink->working, kind == &sheaf_stack_sink ? "%s.partial" : "%s", name));
+        }
+    }
+    if (kind != &sheaf_dataset_sink && !output->tiff)
+        return sheaf_fail(SHEAF_BAD_INPUT, "%s: this command writes HDF5 only", name);
+    return SHEAF_OK;
+}
+
+int64_t sheaf_output_bytes(const sheaf_output *output, bool scratch)
+{
+    int64_t bytes = scratch ? 0 : 16 << 10; /* HDF5's own */
+    for (const sheaf_array *array = output->layout->arrays; array; array = array->next)
+        bytes += (array->place == SHEAF_IN_SCRATCH) == scratch ? sheaf_array_bytes(array) : 0;
+    return bytes;
+}
+
+bool sheaf_output_covers(const sheaf_output *output, const char *name)
+{
+    return sheaf_path_same_file(name, output->controls->output) || sheaf_path_same_file(name, output->store_name.text) ||
+           sheaf_path_same_file(name, output->store_partial.text);
+}
+
+static bool has_stack(const sheaf_output *output)
+{
+    return output->tiff && output->tiff->ops == &sheaf_stack_sink;
+}
+
+static bool has_folder(const sheaf_output *output)
+{
+    return output->tiff && output->tiff->ops == &sheaf_folder_sink;
+}
+
+/* Slices of two runs must never lie side by side, so unlike a file, a folder's old result goes at the start. */
+static sheaf_status empty_folder(const sheaf_output *output)
+{
+    unlink(output->store_name.text);
+    for (int64_t slice = 0;; slice++) {
+        sheaf_path name;
+        SHEAF_CHECK(sheaf_slice_name(output->controls->output, slice, "", &name));
+        if (unlink(name.text) != 0 && slice >= output->tiff->array->shape.size[0])
+            return SHEAF_OK;
+    }
+}
+
+/* The store gets its name last, so that NAME.partial always opens and always has its space. */
+static sheaf_status create(sheaf_output *output)
+{
+    sheaf_status status = SHEAF_OK;
+    sheaf_path draft;
+    SHEAF_CHECK(sheaf_path_format(&draft, "%s.new", output->store_partial.text));
+    unlink(output->store_partial.text);
+    for (sheaf_array *array = output->layout->arrays; array; array = array->next)
+        if (array->sink->ops->create)
+            unlink(array->sink->working.text);
+    SHEAF_TRY(sheaf_space_check(output->store_name.text, sheaf_output_bytes(output, false)));
+    for (sheaf_array *array = output->layout->arrays; array; array = array->next)
+        if (array->sink->ops->create)
+            SHEAF_TRY(array->sink->ops->create(array->sink));
+    SHEAF_TRY(sheaf_store_create(draft.text, output->layout));
+    SHEAF_TRY(sheaf_file_reserve(draft.text, 0));
+    if (has_folder(output))
+        SHEAF_TRY(empty_folder(output));
+    return sheaf_path_rename(draft.text, output->store_partial.text);
+done:
+    unlink(draft.text);
+    for (sheaf_array *array = output->layout->arrays; array; array = array->next)
+        if (array->sink->ops->create)
+            unlink(array->sink->working.text);
+    return status;
+}
+
+/* An output that has units to do again is no longer whole, and must not look it. */
+static sheaf_status unpublish(sheaf_output *output)
+{
+    if (!sheaf_path_exists(output->store_partial.text))
+        SHEAF_CHECK(sheaf_path_rename(output->store_name.text, output->store_partial.text));
+    if (has_stack(output) && !sheaf_path_exists(output->tiff->working.text))
+        SHEAF_CHECK(sheaf_path_rename(output->controls->output, output->tiff->working.text));
+    return SHEAF_OK;
+}
+
+static sheaf_status prepare(sheaf_output *output)
+{
+    const sheaf_controls *controls = output->controls;
+    const sheaf_path folder = sheaf_path_folder(output->store_name.text);
+    SHEAF_CHECK(sheaf_folder_check(folder.text, has_folder(output)));
+    if (controls->export)
+        SHEAF_CHECK(sheaf_folder_check(controls->export, true));
+    if (controls->scratch)
+        SHEAF_CHECK(sheaf_folder_check(controls->scratch, false));
+    if (controls->dry_run)
+        return sheaf_output_inspect(output);
+    SHEAF_CHECK(sheaf_folder_make(folder.text));
+    SHEAF_CHECK(sheaf_lock_take(&output->lock, output->store_name.text));
+    if (!output->lock.held)
+        sheaf_say(output->log, SHEAF_WARNING, "%s has no file locks: start no second run on this output", folder.text);
+    SHEAF_CHECK(sheaf_output_inspect(output));
+    return output->start == SHEAF_FRESH ? create(output) : output->start == SHEAF_CONTINUED ? unpublish(output) : SHEAF_OK;
+}
+
+/* Scratch files may have been swept away since the last run; their phases are then done again. */
+static sheaf_status restore_scratch(sheaf_output *output)
+{
+    for (sheaf_ledger *ledger = output->ledgers; ledger < output->ledgers + output->phases; ledger++)
+        SHEAF_EACH_RESULT (result, &ledger->phase) {
+            sheaf_sink *sink = result->array->sink;
+            if (result->array->place != SHEAF_IN_SCRATCH)
+                continue;
+            if (!sheaf_path_exists(sink->working.text))
+                SHEAF_CHECK(sheaf_ledger_reset(ledger));
+            SHEAF_CHECK(sink->ops->create(sink));
+        }
+    return SHEAF_OK;
+}
+
+static sheaf_status open_sinks(sheaf_output *output, bool scratch)
+{
+    const bool finished = output->start == SHEAF_FINISHED;
+    for (sheaf_array *array = output->layout->arrays; array; array = array->next) {
+        sheaf_sink *sink = array->sink;
+        if ((array->place == SHEAF_IN_SCRATCH) != scratch)
+            continue;
+        sink->read_only = finished;
+        if (finished)
+            SHEAF_CHECK(sheaf_path_format(&sink->working, "%s",
+                                          sink == output->tiff ? output->controls->output : output->store_name.text));
+        SHEAF_CHECK(sink->ops->open(sink));
+    }
+    return SHEAF_OK;
+}
+
+sheaf_status sheaf_output_open(sheaf_output *output)
+{
+    sheaf_team *world = output->world;
+    const bool first = sheaf_team_rank(world) == 0;
+    SHEAF_CHECK(sheaf_team_agree(world, first ? prepare(output) : SHEAF_OK));
+    SHEAF_CHECK(sheaf_team_tell(world, &output->start, sizeof output->start));
+    if (output->controls->dry_run)
+        return SHEAF_OK;
+    /* A rank that cannot see the file would hang the others in the collective open, so each tries it alone first. */
+    SHEAF_CHECK(sheaf_team_agree(world, open_sinks(output, false)));
+    const bool finished = output->start == SHEAF_FINISHED;
+    SHEAF_CHECK(sheaf_store_open(world, finished ? output->store_name.text : output->store_partial.text, finished,
+                                 output->layout, &output->store));
+    if (finished)
+        return SHEAF_OK;
+    SHEAF_CHECK(sheaf_team_agree(world, first ? restore_scratch(output) : SHEAF_OK));
+    return sheaf_team_agree(world, open_sinks(output, true));
+}
+
+static sheaf_status publish(sheaf_output *output)
+{
+    const sheaf_array *marks = output->ledgers[0].states_array;
+    SHEAF_CHECK(marks->sink->ops->sync(marks->sink, sheaf_box_whole(marks->shape)));
+    for (sheaf_array *array = output->layout->arrays; array; array = array->next)
+        if (array->place == SHEAF_IN_SCRATCH)
+            unlink(array->sink->working.text);
+    if (has_stack(output))
+        SHEAF_CHECK(sheaf_path_rename(output->tiff->working.text, output->controls->output));
+    return sheaf_path_rename(output->store_partial.text, output->store_name.text);
+}
+
+sheaf_status sheaf_output_close(sheaf_output *output, bool whole)
+{
+    sheaf_status status = sheaf_store_close(output->world, output->store_name.text, output->layout, output->store);
+    if (status == SHEAF_OK && whole && output->start != SHEAF_FINISHED)
+        status = sheaf_team_agree(output->world, sheaf_team_rank(output->world) == 0 ? publish(output) : SHEAF_OK);
+    for (sheaf_array *array = output->layout->arrays; array && array->sink; array = array->next) {
+        if (array->sink->descriptor >= 0)
+            close(array->sink->descriptor);
+        free(array->sink->offsets);
+        free(array->sink);
+    }
+    sheaf_lock_drop(&output->lock);
+    return status;
+}

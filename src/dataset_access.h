@@ -1,0 +1,18 @@
+/* What opening a dataset finds out for reading it. */
+#pragma once
+
+#include "src/dataset.h"
+#include "src/h5.h"
+
+typedef enum { SHEAF_THROUGH_HDF5, SHEAF_CONTIGUOUS, SHEAF_PLAIN_CHUNKS, SHEAF_GZIP_CHUNKS } sheaf_storage;
+
+struct sheaf_dataset_access {
+    hid_t id;
+    int descriptor;
+    sheaf_storage storage;
+    bool shuffled;      /* before gzip */
+    int64_t *addresses; /* of the data, or of each plain chunk; 0 until it has been looked up */
+};
+
+int64_t sheaf_dataset_chunks(const sheaf_dataset *dataset);
+sheaf_status sheaf_dataset_stamp(const sheaf_dataset *dataset, int64_t *bytes, int64_t *changed_ns);

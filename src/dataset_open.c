@@ -1,0 +1,226 @@
+#include "src/dataset_access.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* HDF5 1.10 walks the whole index to find a chunk's address, so beyond this many it reads them sooner itself. */
+enum { MOST_ADDRESSED_CHUNKS = 8192 };
+
+static sheaf_status explain_absence(const sheaf_h5_file *file, const char *path)
+{
+    char link[2 * PATH_MAX] = "";
+    const char *target_file = NULL, *target_path = NULL;
+    H5L_info_t facts;
+    if (H5Lget_info(file->id, path, &facts, H5P_DEFAULT) >= 0 && facts.type == H5L_TYPE_EXTERNAL &&
+        facts.u.val_size < sizeof link && H5Lget_val(file->id, path, link, sizeof link, H5P_DEFAULT) >= 0 &&
+        H5Lunpack_elink_val(link, facts.u.val_size, NULL, &target_file, &target_path) >= 0)
+        return sheaf_fail(SHEAF_BAD_INPUT, "%s: %s is a link to %s:%s, which cannot be opened", file->name.text, path,
+                          target_file, target_path);
+    return sheaf_fail(SHEAF_BAD_INPUT, "%s has no dataset %s", file->name.text, path);
+}
+
+static sheaf_status find_shape(sheaf_dataset *dataset)
+{
+    hsize_t sizes[H5S_MAX_RANK];
+    const hid_t space = H5Dget_space(dataset->access->id);
+    const int rank = H5Sget_simple_extent_dims(space, sizes, NULL);
+    const bool null = H5Sget_simple_extent_type(space) == H5S_NULL;
+    sheaf_h5_close(space);
+    if (rank < 0 || rank > SHEAF_MAX_RANK)
+        return sheaf_fail(SHEAF_BAD_INPUT, "%s has %d axes; at most %d can be read", dataset->name.text, rank,
+                          SHEAF_MAX_RANK);
+    double elements = !null;
+    dataset->shape.rank = rank;
+    for (int axis = 0; axis < rank; axis++) {
+        dataset->shape.size[axis] = (int64_t)sizes[axis];
+        elements *= (double)sizes[axis];
+    }
+    if (elements == 0 || elements > 0x1p56)
+        return sheaf_fail(SHEAF_BAD_INPUT, "%s holds %g values", dataset->name.text, elements);
+    return SHEAF_OK;
+}
+
+/* `*native` is whether the file's bytes are those of memory. */
+static sheaf_status find_type(sheaf_dataset *dataset, bool *native)
+{
+    const hid_t stored = H5Dget_type(dataset->access->id);
+    const H5T_class_t class = H5Tget_class(stored);
+    bool found = false;
+    for (sheaf_type type = 0; type < SHEAF_TYPE_COUNT && !found; type++) {
+        const hid_t candidate = sheaf_h5_type(type);
+        found = class == H5Tget_class(candidate) && H5Tget_size(stored) == H5Tget_size(candidate) &&
+                (class == H5T_FLOAT || H5Tget_sign(stored) == H5Tget_sign(candidate));
+        *native = H5Tequal(stored, candidate) > 0;
+        dataset->type = type;
+        sheaf_h5_close(candidate);
+    }
+    sheaf_h5_close(stored);
+    if (!found)
+        return sheaf_fail(SHEAF_BAD_INPUT, "%s holds %s; integers or real numbers of up to 64 bits are wanted",
+                          dataset->name.text,
+                          class == H5T_STRING     ? "text"
+                          : class == H5T_COMPOUND ? "records or complex numbers"
+                                                  : "values of another kind");
+    return SHEAF_OK;
+}
+
+/* Looks where HDF5 will: it reads a source that it cannot find as zeros, with no error. */
+static bool source_opens(const sheaf_dataset *dataset, const char *name, const char *path)
+{
+    const sheaf_path folder = sheaf_path_folder(dataset->file.text);
+    const char *prefix = getenv("HDF5_VDS_PREFIX");
+    const char *relative = name[0] == '/' ? sheaf_path_base(name) : name;
+    const char *const folders[] = {NULL, prefix ? prefix : folder.text, folder.text, "."};
+    bool opens = false;
+    for (int index = 0; index < SHEAF_COUNT(folders) && !opens; index++) {
+        sheaf_path candidate;
+        if (folders[index])
+            sheaf_path_format(&candidate, "%s/%s", folders[index], relative);
+        else
+            sheaf_path_format(&candidate, "%s", strcmp(name, ".") == 0 ? dataset->file.text : name);
+        const hid_t own = H5Iget_file_id(dataset->access->id), properties = H5Fget_access_plist(own);
+        const hid_t file = H5Fopen(candidate.text, H5F_ACC_RDONLY, properties);
+        opens = file >= 0 && H5Oexists_by_name(file, path, H5P_DEFAULT) > 0;
+        sheaf_h5_close(file);
+        sheaf_h5_close(properties);
+        sheaf_h5_close(own);
+    }
+    return opens;
+}
+
+static sheaf_status check_sources(const sheaf_dataset *dataset, hid_t creation)
+{
+    size_t count = 0;
+    H5Pget_virtual_count(creation, &count);
+    for (size_t index = 0; index < count; index++) {
+        sheaf_path name = {""}, path = {""};
+        H5Pget_virtual_filename(creation, index, name.text, sizeof name);
+        H5Pget_virtual_dsetname(creation, index, path.text, sizeof path);
+        const bool is_pattern = strchr(name.text, '%') || strchr(path.text, '%');
+        if (!is_pattern && !source_opens(dataset, name.text, path.text))
+            return sheaf_fail(SHEAF_BAD_INPUT, "%s takes its values from %s:%s, which cannot be opened",
+                              dataset->name.text, name.text, path.text);
+    }
+    return SHEAF_OK;
+}
+
+static sheaf_status inspect_chunks(sheaf_dataset *dataset, hid_t creation)
+{
+    struct sheaf_dataset_access *access = dataset->access;
+    hsize_t sizes[SHEAF_MAX_RANK];
+    dataset->chunk.rank = H5Pget_chunk(creation, SHEAF_MAX_RANK, sizes);
+    for (int axis = 0; axis < dataset->chunk.rank; axis++)
+        dataset->chunk.size[axis] = (int64_t)sizes[axis];
+    const int filters = H5Pget_nfilters(creation);
+    H5Z_filter_t filter = H5Z_FILTER_NONE;
+    for (int index = 0; index < filters; index++) {
+        char name[64] = "";
+        filter = H5Pget_filter2(creation, (unsigned)index, NULL, NULL, NULL, sizeof name, name, NULL);
+        if (H5Zfilter_avail(filter) <= 0)
+            return sheaf_fail(SHEAF_BAD_INPUT,
+                              "%s is compressed with HDF5 filter %d (%s), which is not installed; name the folder "
+                              "of its plugin in HDF5_PLUGIN_PATH",
+                              dataset->name.text, filter, name);
+        access->shuffled |= index == 0 && filter == H5Z_FILTER_SHUFFLE;
+    }
+    dataset->compressed = filters > 0;
+    if (filter == H5Z_FILTER_DEFLATE && filters == 1 + access->shuffled)
+        access->storage = SHEAF_GZIP_CHUNKS;
+    else if (filters == 0 && sheaf_dataset_chunks(dataset) <= MOST_ADDRESSED_CHUNKS)
+        access->storage = SHEAF_PLAIN_CHUNKS;
+    return SHEAF_OK;
+}
+
+/* Versions of HDF5 differ on whether a chunk's address counts the user block. */
+static bool has_user_block(hid_t dataset)
+{
+    hsize_t size = 0;
+    const hid_t file = H5Iget_file_id(dataset), creation = H5Fget_create_plist(file);
+    H5Pget_userblock(creation, &size);
+    sheaf_h5_close(creation);
+    sheaf_h5_close(file);
+    return size > 0;
+}
+
+static sheaf_status inspect(sheaf_dataset *dataset)
+{
+    sheaf_status status = SHEAF_OK;
+    struct sheaf_dataset_access *access = dataset->access;
+    const hid_t creation = H5Dget_create_plist(access->id);
+    const H5D_layout_t layout = H5Pget_layout(creation);
+    bool native = false;
+    H5Fget_name(access->id, dataset->file.text, sizeof dataset->file);
+    SHEAF_TRY(find_shape(dataset));
+    SHEAF_TRY(find_type(dataset, &native));
+    if (layout == H5D_VIRTUAL)
+        SHEAF_TRY(check_sources(dataset, creation));
+    else if (layout == H5D_CHUNKED)
+        SHEAF_TRY(inspect_chunks(dataset, creation));
+    else if (layout == H5D_CONTIGUOUS && H5Dget_storage_size(access->id) > 0 && H5Pget_external_count(creation) == 0)
+        access->storage = SHEAF_CONTIGUOUS;
+    if (!native || (access->storage == SHEAF_PLAIN_CHUNKS && has_user_block(access->id)))
+        access->storage = SHEAF_THROUGH_HDF5;
+    SHEAF_TRY(SHEAF_NEW(&access->addresses, access->storage == SHEAF_PLAIN_CHUNKS ? sheaf_dataset_chunks(dataset) : 1));
+    if (access->storage == SHEAF_CONTIGUOUS)
+        access->addresses[0] = (int64_t)H5Dget_offset(access->id);
+done:
+    sheaf_h5_close(creation);
+    return status;
+}
+
+int64_t sheaf_dataset_chunks(const sheaf_dataset *dataset)
+{
+    int64_t count = 1;
+    for (int axis = 0; axis < dataset->chunk.rank; axis++)
+        count *= sheaf_ceil_div(dataset->shape.size[axis], dataset->chunk.size[axis]);
+    return count;
+}
+
+sheaf_status sheaf_dataset_stamp(const sheaf_dataset *dataset, int64_t *bytes, int64_t *changed_ns)
+{
+    struct stat facts;
+    if (fstat(dataset->access->descriptor, &facts) != 0)
+        return sheaf_fail_errno(SHEAF_FAILED, dataset->file.text, "read the file");
+    *bytes = facts.st_size;
+    *changed_ns = facts.st_mtim.tv_sec * 1000000000 + facts.st_mtim.tv_nsec;
+    return SHEAF_OK;
+}
+
+sheaf_status sheaf_dataset_open(const sheaf_h5_file *file, const char *path, sheaf_dataset **result)
+{
+    SHEAF_CHECK(SHEAF_NEW(result, 1));
+    sheaf_dataset *dataset = *result;
+    SHEAF_CHECK(SHEAF_NEW(&dataset->access, 1));
+    struct sheaf_dataset_access *access = dataset->access;
+    access->id = access->descriptor = -1;
+    SHEAF_CHECK(sheaf_path_format(&dataset->name, "%s:%s", file->name.text, path));
+    dataset->path = dataset->name.text + strlen(file->name.text) + 1;
+
+    sheaf_h5_enter();
+    access->id = H5Dopen2(file->id, path, H5P_DEFAULT);
+    const sheaf_status status = access->id < 0 ? explain_absence(file, path) : inspect(dataset);
+    sheaf_h5_leave();
+    if (access->id < 0)
+        sheaf_h5_file_hint(file);
+    SHEAF_CHECK(status);
+    access->descriptor = open(dataset->file.text, O_RDONLY | O_CLOEXEC);
+    if (access->descriptor < 0)
+        return sheaf_fail_errno(SHEAF_BAD_INPUT, dataset->file.text, "open the file");
+    return sheaf_dataset_stamp(dataset, &dataset->file_bytes, &dataset->file_changed_ns);
+}
+
+void sheaf_dataset_close(sheaf_dataset *dataset)
+{
+    if (dataset && dataset->access) {
+        sheaf_h5_enter();
+        sheaf_h5_close(dataset->access->id);
+        sheaf_h5_leave();
+        if (dataset->access->descriptor >= 0)
+            close(dataset->access->descriptor);
+        free(dataset->access->addresses);
+        free(dataset->access);
+    }
+    free(dataset);
+}

@@ -1,0 +1,117 @@
+#include "src/path.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+sheaf_status sheaf_path_format(sheaf_path *path, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    const int length = vsnprintf(path->text, sizeof path->text, format, arguments);
+    va_end(arguments);
+    if (length >= (int)sizeof path->text)
+        return sheaf_fail(SHEAF_BAD_INPUT, "%.60s...: the name is longer than %d bytes", path->text, PATH_MAX - 1);
+    return SHEAF_OK;
+}
+
+sheaf_status sheaf_path_absolute(sheaf_path *path, const char *name)
+{
+    sheaf_path here;
+    if (name[0] == '/')
+        return sheaf_path_format(path, "%s", name);
+    if (!getcwd(here.text, sizeof here.text))
+        return sheaf_fail_errno(SHEAF_BAD_INPUT, name, "find the current folder");
+    return sheaf_path_format(path, "%s/%s", here.text, name);
+}
+
+sheaf_path sheaf_path_folder(const char *name)
+{
+    sheaf_path copy, folder;
+    snprintf(copy.text, sizeof copy.text, "%s", name);
+    snprintf(folder.text, sizeof folder.text, "%s", dirname(copy.text));
+    return folder;
+}
+
+const char *sheaf_path_base(const char *name)
+{
+    const char *slash = strrchr(name, '/');
+    return slash ? slash + 1 : name;
+}
+
+sheaf_path sheaf_path_stem(const char *name)
+{
+    sheaf_path copy, stem;
+    snprintf(copy.text, sizeof copy.text, "%s", name);
+    snprintf(stem.text, sizeof stem.text, "%s", basename(copy.text));
+    char *dot = strrchr(stem.text, '.');
+    if (dot && dot != stem.text)
+        *dot = '\0';
+    return stem;
+}
+
+bool sheaf_path_ends_with(const char *name, const char *ending)
+{
+    return strlen(name) >= strlen(ending) && strcasecmp(name + strlen(name) - strlen(ending), ending) == 0;
+}
+
+bool sheaf_path_exists(const char *name)
+{
+    return access(name, F_OK) == 0;
+}
+
+bool sheaf_path_is_folder(const char *name)
+{
+    struct stat facts;
+    return stat(name, &facts) == 0 && S_ISDIR(facts.st_mode);
+}
+
+bool sheaf_path_same_file(const char *a, const char *b)
+{
+    struct stat first, second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+sheaf_status sheaf_folder_check(const char *name, bool may_be_new)
+{
+    sheaf_path folder;
+    SHEAF_CHECK(sheaf_path_format(&folder, "%s", name));
+    while (may_be_new && !sheaf_path_exists(folder.text) && strcmp(folder.text, ".") != 0)
+        folder = sheaf_path_folder(folder.text);
+    if (sheaf_path_exists(folder.text) && !sheaf_path_is_folder(folder.text))
+        return sheaf_fail(SHEAF_BAD_INPUT, "%s is a file, where a folder is wanted", folder.text);
+    if (access(folder.text, W_OK | X_OK) != 0)
+        return sheaf_fail_errno(SHEAF_BAD_INPUT, folder.text, "write in this folder");
+    return SHEAF_OK;
+}
+
+sheaf_status sheaf_folder_make(const char *name)
+{
+    sheaf_path prefix;
+    for (size_t end = 1; end <= strlen(name); end++) {
+        if (name[end] != '/' && name[end] != '\0')
+            continue;
+        SHEAF_CHECK(sheaf_path_format(&prefix, "%.*s", (int)end, name));
+        if (mkdir(prefix.text, 0777) != 0 && errno != EEXIST)
+            return sheaf_fail_errno(SHEAF_BAD_INPUT, prefix.text, "make the folder");
+    }
+    return SHEAF_OK;
+}
+
+sheaf_status sheaf_path_rename(const char *from, const char *to)
+{
+    if (rename(from, to) != 0)
+        return sheaf_fail(SHEAF_FAILED, "cannot rename %s to %s: %m", from, to);
+    const int folder = open(sheaf_path_folder(to).text, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder >= 0) {
+        fsync(folder); /* some file systems refuse; the rename stands all the same */
+        close(folder);
+    }
+    return SHEAF_OK;
+}

@@ -1,0 +1,51 @@
+#include "src/picture.h"
+
+#include "src/numeric.h"
+
+#include <png.h>
+#include <stdlib.h>
+
+enum { SAMPLES = 100003 }; /* a prime, so that the sample does not fall on a few columns */
+
+static int by_value(const void *a, const void *b)
+{
+    return (*(const float *)a > *(const float *)b) - (*(const float *)a < *(const float *)b);
+}
+
+static sheaf_status find_limits(const float *values, int64_t count, double *black, double *white)
+{
+    const int64_t samples = sheaf_min(count, SAMPLES);
+    int64_t kept = 0;
+    float *sample = NULL;
+    SHEAF_CHECK(SHEAF_NEW(&sample, samples));
+    for (int64_t index = 0; index < samples; index++)
+        if (isfinite(values[index * count / samples]))
+            sample[kept++] = values[index * count / samples];
+    qsort(sample, (size_t)kept, sizeof *sample, by_value);
+    const int64_t last = sheaf_max(kept - 1, 0);
+    const int64_t tail = sample[last / 1000] < sample[last - last / 1000] ? last / 1000 : 0;
+    *black = sample[tail];
+    *white = sample[last - tail];
+    free(sample);
+    return SHEAF_OK;
+}
+
+sheaf_status sheaf_picture_write(const char *name, const float *values, int64_t rows, int64_t columns)
+{
+    sheaf_status status = SHEAF_OK;
+    double black = 0, white = 0;
+    uint8_t *greys = NULL;
+    SHEAF_CHECK(find_limits(values, rows * columns, &black, &white));
+    SHEAF_CHECK(SHEAF_NEW(&greys, rows * columns));
+    for (int64_t index = 0; index < rows * columns; index++)
+        greys[index] = (uint8_t)fmin(fmax(255 * (values[index] - black) / (white - black) + 0.5, 0), 255);
+    png_image image = {.version = PNG_IMAGE_VERSION,
+                       .width = (png_uint_32)columns,
+                       .height = (png_uint_32)rows,
+                       .format = PNG_FORMAT_GRAY,
+                       .flags = PNG_IMAGE_FLAG_FAST};
+    if (!png_image_write_to_file(&image, name, 0, greys, 0, NULL))
+        status = sheaf_fail(SHEAF_FAILED, "%s: cannot write the picture: %s", name, image.message);
+    free(greys);
+    return status;
+}

@@ -1,0 +1,8 @@
+#pragma once
+
+#include "src/status.h"
+
+#include <stdint.h>
+
+/* Writes [rows][columns] as a grey PNG, black to white between the 0.1 and 99.9 percentiles. NaN is black. */
+sheaf_status sheaf_picture_write(const char *name, const float *values, int64_t rows, int64_t columns);

@@ -1,0 +1,12 @@
+/* Options as the text that an output stores. Each result is from malloc. */
+#pragma once
+
+#include "src/options.h"
+
+/* A YAML job file that repeats the run from any folder. */
+sheaf_status sheaf_settings_text(const char *command, char *const *inputs, int input_count,
+                                 const sheaf_option_group *groups, char **text);
+
+/* Writes a line for each option that decides the result. Those at their fallback are left out, so that adding an
+ * option to a command does not keep it from resuming older runs. So are paths: a file may move. */
+void sheaf_settings_identify(const sheaf_option_group *groups, FILE *stream);

@@ -1,0 +1,27 @@
+/* Quantities as people read them. The results are values, so `sheaf_bytes_words(n).text` can be a printf argument. */
+#pragma once
+
+#include "src/box.h"
+
+typedef struct {
+    char text[128];
+} sheaf_words;
+
+sheaf_words sheaf_bytes_words(int64_t bytes);     /* 1.5 GiB */
+sheaf_words sheaf_seconds_words(double seconds);  /* 2.4 s, 12 min, 3.1 h */
+sheaf_words sheaf_shape_words(sheaf_shape shape); /* 181 x 2 x 640 */
+sheaf_words sheaf_real_words(double value);       /* few digits, but enough to read back the same */
+
+static inline const char *sheaf_plural(int64_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
+/* Of the candidates offered so far, the one that a misspelt word most likely meant. */
+typedef struct {
+    const char *word;
+    const char *best; /* NULL if none was close */
+    int distance;
+} sheaf_guess;
+
+void sheaf_guess_offer(sheaf_guess *guess, const char *candidate);
