@@ -60,4 +60,12 @@ if(sheaf_with_nccl)
     target_link_libraries(sheaf_engine PRIVATE ${NCCL_LIBRARY})
 endif()
 
+sheaf_layer(sheaf_jobs jobs)
+target_link_libraries(sheaf_jobs PUBLIC sheaf_engine)
+
+add_executable(sheaf jobs/main.c)
+target_link_libraries(sheaf PRIVATE sheaf_jobs)
+set_target_properties(sheaf PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+install(TARGETS sheaf)
+
 add_subdirectory(bench)

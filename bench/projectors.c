@@ -20,12 +20,9 @@ typedef struct {
 } workload;
 
 static const workload workloads[] = {
-    {"P512", 512, 512, 256, {29.2, 33.8}, 1},
-    {"P2048", 2048, 1800, 64, {464, 489}, 1},
-    {"odd", 2047, 1801, 63, {0}, 1},
-    {"sparse", 512, 90, 256, {0}, 1},
-    {"coarse", 512, 512, 256, {0}, 1 / 0.7},
-    {"fine", 512, 512, 256, {0}, 0.5},
+    {"P512", 512, 512, 256, {29.2, 33.8}, 1}, {"P2048", 2048, 1800, 64, {464, 489}, 1},
+    {"odd", 2047, 1801, 63, {0}, 1},          {"sparse", 512, 90, 256, {0}, 1},
+    {"coarse", 512, 512, 256, {0}, 1 / 0.7},  {"fine", 512, 512, 256, {0}, 0.5},
 };
 
 static const struct {
@@ -134,7 +131,8 @@ int main(int argc, char **argv)
     SHEAF_TRY(sheaf_device_open(kind, 0, omp_get_max_threads(), &device));
     if (kind == SHEAF_CUDA) {
         SHEAF_TRY(sheaf_card_describe(0, &card));
-        printf("%s. The floor is calculated for an H200; the peer is torch-radon float32, recorded on one.\n", card.name);
+        printf("%s. The floor is calculated for an H200; the peer is torch-radon float32, recorded on one.\n",
+               card.name);
     } else {
         printf("CPU, %d threads.\n", device->threads);
     }

@@ -27,9 +27,10 @@ static sheaf_status choose_kind(sheaf_team *world, int wanted, const sheaf_log *
     }
     /* Ranks of both kinds would make the bits of the result depend on who was dealt what. */
     *kind = SHEAF_CUDA;
-    return sheaf_team_agree(world, has_card ? SHEAF_OK
-                                            : sheaf_fail(SHEAF_BAD_INPUT, "rank %d has no GPU: %s; --device cpu needs none",
-                                                         world->rank, sheaf_message()));
+    return sheaf_team_agree(world, has_card
+                                       ? SHEAF_OK
+                                       : sheaf_fail(SHEAF_BAD_INPUT, "rank %d has no GPU: %s; --device cpu needs none",
+                                                    world->rank, sheaf_message()));
 }
 
 static int count_threads(const holding *mine, const holding *all, int ranks)
@@ -59,8 +60,8 @@ static void describe(const sheaf_team *world, const sheaf_team *host, const hold
 {
     const int threads = binding->device->threads;
     sheaf_say(log, SHEAF_NOTE, "%d rank%s on %s%s, with %d thread%s each", world->size, world->size > 1 ? "s" : "",
-              binding->device->kind == SHEAF_CUDA ? mine->card.name : "the CPU", binding->cards_shared ? " (shared)" : "",
-              threads, threads > 1 ? "s" : "");
+              binding->device->kind == SHEAF_CUDA ? mine->card.name : "the CPU",
+              binding->cards_shared ? " (shared)" : "", threads, threads > 1 ? "s" : "");
     if (threads == 1 && !getenv("OMP_NUM_THREADS") && CPU_COUNT(&mine->cores) <= 2 &&
         sheaf_host_cores() >= 4 * host->size)
         sheaf_say(log, SHEAF_NOTE,
@@ -89,8 +90,7 @@ sheaf_status sheaf_bind(sheaf_team *world, const sheaf_controls *controls, const
     SHEAF_TRY(sheaf_team_largest(world, &shared, 1));
     binding->cards_shared = shared > 0;
     binding->host_bytes = controls->host_memory ? controls->host_memory : sheaf_host_memory() / 10 * 8 / host->size;
-    binding->device_bytes =
-        controls->device_memory ? controls->device_memory : mine.card.free_bytes / 10 * 9 / sharers;
+    binding->device_bytes = controls->device_memory ? controls->device_memory : mine.card.free_bytes / 10 * 9 / sharers;
     status = sheaf_device_open(SHEAF_CPU, 0, threads, &binding->host);
     if (status == SHEAF_OK)
         status = sheaf_device_open(kind, ordinal, threads, &binding->device);

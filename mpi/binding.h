@@ -13,5 +13,6 @@ typedef struct {
 } sheaf_binding;
 
 /* Collective. Logs what it chose. */
-sheaf_status sheaf_bind(sheaf_team *world, const sheaf_controls *controls, const sheaf_log *log, sheaf_binding *binding);
+sheaf_status sheaf_bind(sheaf_team *world, const sheaf_controls *controls, const sheaf_log *log,
+                        sheaf_binding *binding);
 void sheaf_unbind(sheaf_binding *binding);

@@ -44,17 +44,18 @@ static sheaf_status check_fit(const setting *given, const sheaf_budget *budget)
         return SHEAF_OK;
     const int64_t needed = host_short ? budget->host_bytes : budget->device_bytes;
     const char *side = host_short ? "host" : "device";
-    return sheaf_fail(SHEAF_BAD_INPUT, "even one at a time, the %s need %s of %s memory, and a rank has %s (--%s-memory)",
-                      given->phase->items_name, sheaf_bytes_words(sheaf_round_up(needed, needed > SHEAF_MIB ? SHEAF_MIB : 1)).text, side,
-                      sheaf_bytes_words(host_short ? given->binding->host_bytes : given->binding->device_bytes).text,
-                      side);
+    return sheaf_fail(
+        SHEAF_BAD_INPUT, "even one at a time, the %s need %s of %s memory, and a rank has %s (--%s-memory)",
+        given->phase->items_name, sheaf_bytes_words(sheaf_round_up(needed, needed > SHEAF_MIB ? SHEAF_MIB : 1)).text,
+        side, sheaf_bytes_words(host_short ? given->binding->host_bytes : given->binding->device_bytes).text, side);
 }
 
 /* The largest pieces that fit this rank, two to a stage if there is room. */
 static sheaf_status fit_rank(const setting *given, sheaf_budget *budget)
 {
     const sheaf_phase *phase = given->phase;
-    budget->capacity = sheaf_min(sheaf_min(phase->grain, phase->items), phase->piece_limit ? phase->piece_limit : INT64_MAX);
+    const bool on_cpu = phase->on_host || given->binding->device->kind == SHEAF_CPU;
+    budget->capacity = sheaf_min(on_cpu && phase->cpu_piece ? phase->cpu_piece : phase->grain, phase->items);
     for (;; budget->capacity = sheaf_ceil_div(budget->capacity, 2)) {
         for (budget->depth = budget->capacity < phase->items ? 2 : 1; budget->depth > 0; budget->depth--) {
             SHEAF_CHECK(price(given, budget));

@@ -99,8 +99,9 @@ sheaf_status sheaf_team_gather(sheaf_team *team, void *items, int64_t item_bytes
     for (int root = 0; root < team->size && outcome.status != SHEAF_LOST; root++) {
         const sheaf_range share = sheaf_share(total, step, root, team->size);
         char *bytes = (char *)items + share.first * item_bytes;
-        sheaf_outcome_keep(&outcome, team->nccl ? sheaf_nccl_broadcast(team, bytes, share.count * item_bytes, root)
-                                                : through_host(team, bytes, SHEAF_UINT8, share.count * item_bytes, root));
+        sheaf_outcome_keep(&outcome, team->nccl
+                                         ? sheaf_nccl_broadcast(team, bytes, share.count * item_bytes, root)
+                                         : through_host(team, bytes, SHEAF_UINT8, share.count * item_bytes, root));
     }
     team->seconds += sheaf_now() - start;
     return sheaf_outcome_raise(&outcome);

@@ -32,7 +32,8 @@ typedef struct {
 static sheaf_status send(dealer *table, const void *bytes, size_t count, int rank, int tag)
 {
     MPI_Request request = MPI_REQUEST_NULL;
-    return SHEAF_TEAM_CALL(table->world, &request, MPI_Isend, bytes, (int)count, MPI_BYTE, rank, tag, table->world->comm);
+    return SHEAF_TEAM_CALL(table->world, &request, MPI_Isend, bytes, (int)count, MPI_BYTE, rank, tag,
+                           table->world->comm);
 }
 
 /* `*rank` is -1 if nothing has come. */
@@ -48,7 +49,8 @@ static sheaf_status receive(dealer *table, void *bytes, size_t count, int tag, i
     if (!waiting)
         return SHEAF_OK;
     table->heard[*rank] = sheaf_now();
-    return SHEAF_TEAM_CALL(table->world, &request, MPI_Irecv, bytes, (int)count, MPI_BYTE, *rank, tag, table->world->comm);
+    return SHEAF_TEAM_CALL(table->world, &request, MPI_Irecv, bytes, (int)count, MPI_BYTE, *rank, tag,
+                           table->world->comm);
 }
 
 static void obey(dealer *table, int64_t order)
@@ -187,8 +189,8 @@ static sheaf_status clear_table(dealer *table)
         return send(table, NULL, 0, 0, REPORT_TAG);
     for (int rank = 1; rank < world->size; rank += report.kind != SHEAF_REPORT_ALIVE) {
         report.kind = SHEAF_REPORT_IDLE;
-        SHEAF_CHECK(
-            SHEAF_TEAM_CALL(world, &request, MPI_Irecv, &report, sizeof report, MPI_BYTE, rank, REPORT_TAG, world->comm));
+        SHEAF_CHECK(SHEAF_TEAM_CALL(world, &request, MPI_Irecv, &report, sizeof report, MPI_BYTE, rank, REPORT_TAG,
+                                    world->comm));
     }
     return SHEAF_OK;
 }

@@ -10,8 +10,9 @@
 static bool wants_nccl(const sheaf_job *job)
 {
     const int asked = job->request->controls.collectives;
-    return asked == SHEAF_COLLECTIVES_NCCL || (asked == SHEAF_COLLECTIVES_AUTO && job->binding.device->kind == SHEAF_CUDA &&
-                                               !job->binding.cards_shared && sheaf_nccl_version() > 0);
+    return asked == SHEAF_COLLECTIVES_NCCL ||
+           (asked == SHEAF_COLLECTIVES_AUTO && job->binding.device->kind == SHEAF_CUDA && !job->binding.cards_shared &&
+            sheaf_nccl_version() > 0);
 }
 
 static void describe_phase(const sheaf_job *job, int index, sheaf_level level)
@@ -56,7 +57,8 @@ static void describe_plan(const sheaf_job *job)
     for (int index = 0; index < job->phases; index++)
         describe_phase(job, index, SHEAF_ANSWER);
     if (sheaf_output_bytes(&job->output, true) > 0)
-        sheaf_say(&job->log, SHEAF_ANSWER, "scratch: %s", sheaf_bytes_words(sheaf_output_bytes(&job->output, true)).text);
+        sheaf_say(&job->log, SHEAF_ANSWER, "scratch: %s",
+                  sheaf_bytes_words(sheaf_output_bytes(&job->output, true)).text);
     sheaf_say(&job->log, SHEAF_ANSWER, "output: %s, %s, %s", job->request->controls.output,
               sheaf_bytes_words(sheaf_output_bytes(&job->output, false)).text, starts[job->output.start]);
 }
@@ -122,7 +124,8 @@ static sheaf_status report_times(sheaf_job *job)
 {
     double slowest[] = {job->times.reading, job->times.computing, job->times.reducing, job->times.writing};
     SHEAF_CHECK(sheaf_team_largest(job->world, slowest, SHEAF_COUNT(slowest)));
-    sheaf_say(&job->log, SHEAF_NOTE, "%s in all; side by side, reading took %s, computing %s, reducing %s and writing %s",
+    sheaf_say(&job->log, SHEAF_NOTE,
+              "%s in all; side by side, reading took %s, computing %s, reducing %s and writing %s",
               sheaf_seconds_words(sheaf_now() - job->start).text, sheaf_seconds_words(slowest[0]).text,
               sheaf_seconds_words(slowest[1]).text, sheaf_seconds_words(slowest[2]).text,
               sheaf_seconds_words(slowest[3]).text);
@@ -143,9 +146,12 @@ static sheaf_status sum_up(const sheaf_job *job, sheaf_status status)
         return sheaf_fail(SHEAF_STOPPED, "stopped %s with %lld of %lld units done; --resume continues %s",
                           sheaf_now() > job->stop.deadline ? "at the time limit" : "on request", done, units, name);
     if (failed > 0)
-        return sheaf_fail(SHEAF_INCOMPLETE, "%s is written, but %lld unit%s failed and hold%s NaN; /status says why, "
-                          "and --resume tries again", name, failed, sheaf_plural(failed), failed == 1 ? "s" : "");
-    sheaf_say(&job->log, SHEAF_NOTE, job->output.start == SHEAF_FINISHED ? "%s is complete: nothing to do" : "wrote %s", name);
+        return sheaf_fail(SHEAF_INCOMPLETE,
+                          "%s is written, but %lld unit%s failed and hold%s NaN; /status says why, "
+                          "and --resume tries again",
+                          name, failed, sheaf_plural(failed), failed == 1 ? "s" : "");
+    sheaf_say(&job->log, SHEAF_NOTE, job->output.start == SHEAF_FINISHED ? "%s is complete: nothing to do" : "wrote %s",
+              name);
     return SHEAF_OK;
 }
 

@@ -34,8 +34,8 @@ sheaf_status sheaf_job_add_phase(sheaf_job *job, const sheaf_phase *phase)
 {
     if (job->phases == SHEAF_MAX_PHASES)
         return sheaf_fail(SHEAF_FAILED, "a job has at most %d phases", SHEAF_MAX_PHASES);
-    fprintf(job->identity_stream, "phase %s: %lld %s by %lld\n", phase->name, (long long)phase->items, phase->items_name,
-            (long long)phase->grain);
+    fprintf(job->identity_stream, "phase %s: %lld %s by %lld\n", phase->name, (long long)phase->items,
+            phase->items_name, (long long)phase->grain);
     return sheaf_ledger_init(&job->ledgers[job->phases++], phase, &job->layout);
 }
 
@@ -76,8 +76,8 @@ sheaf_status sheaf_array_read(const sheaf_array *array, sheaf_box box, void *val
 sheaf_status sheaf_job_fetch(sheaf_job *job, const sheaf_array *array, void *values)
 {
     const bool first = sheaf_team_rank(job->world) == 0;
-    SHEAF_CHECK(sheaf_team_agree(job->world, first ? sheaf_array_read(array, sheaf_box_whole(array->shape), values, 1)
-                                                   : SHEAF_OK));
+    SHEAF_CHECK(sheaf_team_agree(job->world,
+                                 first ? sheaf_array_read(array, sheaf_box_whole(array->shape), values, 1) : SHEAF_OK));
     return sheaf_team_tell(job->world, values, (int)sheaf_array_bytes(array));
 }
 
@@ -132,7 +132,8 @@ sheaf_status sheaf_job_plan(sheaf_job *job)
     SHEAF_CHECK(sheaf_output_plan(&job->output));
     for (int index = 0; index < job->input_file_count; index++)
         if (sheaf_output_covers(&job->output, job->input_files[index]))
-            return sheaf_fail(SHEAF_BAD_INPUT, "%s is an input; the output needs another name", job->input_files[index]);
+            return sheaf_fail(SHEAF_BAD_INPUT, "%s is an input; the output needs another name",
+                              job->input_files[index]);
     return SHEAF_OK;
 }
 

@@ -73,9 +73,9 @@ static sheaf_status finish_collective(sheaf_team *team, ncclResult_t result)
 
 sheaf_status sheaf_nccl_sum(sheaf_team *team, void *values, sheaf_type type, int64_t count)
 {
-    return finish_collective(team, ncclAllReduce(values, values, (size_t)count,
-                                                 type == SHEAF_INT64 ? ncclInt64 : ncclFloat32, ncclSum,
-                                                 team->nccl->comm, team->device->stream));
+    return finish_collective(team,
+                             ncclAllReduce(values, values, (size_t)count, type == SHEAF_INT64 ? ncclInt64 : ncclFloat32,
+                                           ncclSum, team->nccl->comm, team->device->stream));
 }
 
 sheaf_status sheaf_nccl_broadcast(sheaf_team *team, void *bytes, int64_t count, int root)

@@ -19,10 +19,13 @@ static sheaf_status choose_kind(const sheaf_output *output, const sheaf_sink_ops
                                                                                         : &sheaf_dataset_sink;
     for (int index = 0; index < SHEAF_COUNT(others); index++)
         if (sheaf_path_ends_with(name, others[index]))
-            return sheaf_fail(SHEAF_BAD_INPUT, "%s: %s files cannot be written; HDF5 and TIFF can", name, others[index]);
+            return sheaf_fail(SHEAF_BAD_INPUT, "%s: %s files cannot be written; HDF5 and TIFF can", name,
+                              others[index]);
     if (*kind != &sheaf_folder_sink && stat(name, &facts) == 0 && !S_ISREG(facts.st_mode))
-        return sheaf_fail(SHEAF_BAD_INPUT, S_ISDIR(facts.st_mode) ? "%s is a folder; end it with / for a TIFF file per slice"
-                                                                  : "%s is not a plain file", name);
+        return sheaf_fail(SHEAF_BAD_INPUT,
+                          S_ISDIR(facts.st_mode) ? "%s is a folder; end it with / for a TIFF file per slice"
+                                                 : "%s is not a plain file",
+                          name);
     return SHEAF_OK;
 }
 
@@ -32,12 +35,12 @@ static sheaf_status name_scratch(const sheaf_output *output, const sheaf_array *
     const sheaf_path beside = sheaf_path_folder(output->store_name.text);
     sheaf_path absolute;
     SHEAF_CHECK(sheaf_path_absolute(&absolute, output->store_name.text));
-    return sheaf_path_format(name, "%s/%s.%016llx.%s.scratch",
-                             output->controls->scratch ? output->controls->scratch : beside.text,
-                             sheaf_path_base(absolute.text),
-                             (unsigned long long)XXH3_64bits_withSeed(absolute.text, strlen(absolute.text),
-                                                                      XXH3_64bits(output->identity, strlen(output->identity))),
-                             sheaf_path_base(array->path));
+    return sheaf_path_format(
+        name, "%s/%s.%016llx.%s.scratch", output->controls->scratch ? output->controls->scratch : beside.text,
+        sheaf_path_base(absolute.text),
+        (unsigned long long)XXH3_64bits_withSeed(absolute.text, strlen(absolute.text),
+                                                 XXH3_64bits(output->identity, strlen(output->identity))),
+        sheaf_path_base(array->path));
 }
 
 sheaf_status sheaf_output_plan(sheaf_output *output)
@@ -46,7 +49,9 @@ sheaf_status sheaf_output_plan(sheaf_output *output)
     const sheaf_sink_ops *kind = NULL;
     SHEAF_CHECK(choose_kind(output, &kind));
     SHEAF_CHECK(sheaf_path_format(&output->store_name, "%s%s", name,
-                                  kind == &sheaf_folder_sink ? "sheaf.h5" : kind == &sheaf_stack_sink ? ".h5" : ""));
+                                  kind == &sheaf_folder_sink  ? "sheaf.h5"
+                                  : kind == &sheaf_stack_sink ? ".h5"
+                                                              : ""));
     SHEAF_CHECK(sheaf_path_format(&output->store_partial, "%s.partial", output->store_name.text));
     for (sheaf_array *array = output->layout->arrays; array; array = array->next) {
         SHEAF_CHECK(SHEAF_NEW(&array->sink, 1));
@@ -76,7 +81,8 @@ int64_t sheaf_output_bytes(const sheaf_output *output, bool scratch)
 
 bool sheaf_output_covers(const sheaf_output *output, const char *name)
 {
-    return sheaf_path_same_file(name, output->controls->output) || sheaf_path_same_file(name, output->store_name.text) ||
+    return sheaf_path_same_file(name, output->controls->output) ||
+           sheaf_path_same_file(name, output->store_name.text) ||
            sheaf_path_same_file(name, output->store_partial.text);
 }
 
@@ -155,7 +161,9 @@ static sheaf_status prepare(sheaf_output *output)
     if (!output->lock.held)
         sheaf_say(output->log, SHEAF_WARNING, "%s has no file locks: start no second run on this output", folder.text);
     SHEAF_CHECK(sheaf_output_inspect(output));
-    return output->start == SHEAF_FRESH ? create(output) : output->start == SHEAF_CONTINUED ? unpublish(output) : SHEAF_OK;
+    return output->start == SHEAF_FRESH       ? create(output)
+           : output->start == SHEAF_CONTINUED ? unpublish(output)
+                                              : SHEAF_OK;
 }
 
 /* Scratch files may have been swept away since the last run; their phases are then done again. */

@@ -38,10 +38,10 @@ typedef struct {
     const char *name; /* in /status and the log */
     const char *items_name;
     int64_t items, grain;
-    int64_t piece_limit; /* if pieces smaller than the grain are as fast */
-    bool on_host;        /* it computes on the CPU, whatever the device */
-    bool essential;      /* later phases need all of it, so a failed unit ends the job */
-    const char *split;   /* what a team can divide among its ranks; NULL if nothing */
+    int64_t cpu_piece; /* if on the CPU pieces this small are as fast as whole units */
+    bool on_host;      /* it computes on the CPU, whatever the device */
+    bool essential;    /* later phases need all of it, so a failed unit ends the job */
+    const char *split; /* what a team can divide among its ranks; NULL if nothing */
     bool split_asked;
     sheaf_result results[SHEAF_MAX_RESULTS];
 

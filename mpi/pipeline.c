@@ -180,7 +180,8 @@ static sheaf_status store(sheaf_pipeline *pipeline, sheaf_ferry *ferry, const pi
     void *const *values = pipeline->results[next->slot];
     SHEAF_EACH_RESULT (result, pipeline->phase)
         if (unit_outcome->status == SHEAF_OK)
-            SHEAF_CHECK(sheaf_ferry_store(ferry, result->array->sink, sheaf_result_box(result, next->items), *values++));
+            SHEAF_CHECK(
+                sheaf_ferry_store(ferry, result->array->sink, sheaf_result_box(result, next->items), *values++));
     report(pipeline, (sheaf_report){SHEAF_REPORT_PIECE, .items = next->items.count});
     return next->closes_unit ? close_unit(pipeline, next->unit, unit_outcome) : SHEAF_OK;
 }
@@ -257,7 +258,8 @@ sheaf_status sheaf_pipeline_start(sheaf_pipeline *pipeline)
 {
     void *(*const stages[STAGES])(void *) = {load_pieces, compute_pieces, store_pieces};
     for (; pipeline->started < STAGES; pipeline->started++) {
-        const int error = pthread_create(&pipeline->threads[pipeline->started], NULL, stages[pipeline->started], pipeline);
+        const int error =
+            pthread_create(&pipeline->threads[pipeline->started], NULL, stages[pipeline->started], pipeline);
         if (error)
             return sheaf_fail(SHEAF_FAILED, "cannot start a thread: %s", strerror(error));
     }

@@ -49,8 +49,8 @@ static bool create_array(hid_t file, hid_t with_groups, const sheaf_array *array
     H5Pset_fill_time(creation, sheaf_array_bytes(array) < LARGE_BYTES ? H5D_FILL_TIME_ALLOC : H5D_FILL_TIME_NEVER);
     H5Pset_obj_track_times(creation, false);
     const hid_t dataset = H5Dcreate2(file, array->path, type, space, with_groups, creation, H5P_DEFAULT);
-    const bool made =
-        dataset >= 0 && (!array->values || move(array, dataset, sheaf_box_whole(array->shape), array->values, true) >= 0);
+    const bool made = dataset >= 0 &&
+                      (!array->values || move(array, dataset, sheaf_box_whole(array->shape), array->values, true) >= 0);
     sheaf_h5_close(dataset);
     sheaf_h5_close(creation);
     sheaf_h5_close(space);

@@ -9,7 +9,8 @@
 sheaf_status sheaf_store_create(const char *name, const sheaf_layout *layout);
 
 /* Collective. Gives each of those sinks its dataset. */
-sheaf_status sheaf_store_open(sheaf_team *world, const char *name, bool read_only, sheaf_layout *layout, int64_t *store);
+sheaf_status sheaf_store_open(sheaf_team *world, const char *name, bool read_only, sheaf_layout *layout,
+                              int64_t *store);
 
 /* Collective; does nothing once a rank is lost. */
 sheaf_status sheaf_store_close(sheaf_team *world, const char *name, sheaf_layout *layout, int64_t store);

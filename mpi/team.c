@@ -130,14 +130,16 @@ sheaf_status sheaf_team_agree(sheaf_team *team, sheaf_status status)
         return SHEAF_OK;
     sheaf_outcome outcome = {SHEAF_OK};
     sheaf_outcome_keep(&outcome, status);
-    SHEAF_CHECK(SHEAF_TEAM_CALL(team, &request, MPI_Ibcast, &outcome, sizeof outcome, MPI_BYTE, gravest.rank, team->comm));
+    SHEAF_CHECK(
+        SHEAF_TEAM_CALL(team, &request, MPI_Ibcast, &outcome, sizeof outcome, MPI_BYTE, gravest.rank, team->comm));
     return sheaf_outcome_raise(&outcome);
 }
 
 sheaf_status sheaf_team_tell(sheaf_team *team, void *bytes, int count)
 {
     MPI_Request request = MPI_REQUEST_NULL;
-    return team->size == 1 ? SHEAF_OK : SHEAF_TEAM_CALL(team, &request, MPI_Ibcast, bytes, count, MPI_BYTE, 0, team->comm);
+    return team->size == 1 ? SHEAF_OK
+                           : SHEAF_TEAM_CALL(team, &request, MPI_Ibcast, bytes, count, MPI_BYTE, 0, team->comm);
 }
 
 sheaf_status sheaf_team_collect(sheaf_team *team, const void *mine, void *all, int bytes)
@@ -154,5 +156,6 @@ sheaf_status sheaf_team_largest(sheaf_team *team, double *values, int count)
     MPI_Request request = MPI_REQUEST_NULL;
     if (team->size == 1)
         return SHEAF_OK;
-    return SHEAF_TEAM_CALL(team, &request, MPI_Iallreduce, MPI_IN_PLACE, values, count, MPI_DOUBLE, MPI_MAX, team->comm);
+    return SHEAF_TEAM_CALL(team, &request, MPI_Iallreduce, MPI_IN_PLACE, values, count, MPI_DOUBLE, MPI_MAX,
+                           team->comm);
 }

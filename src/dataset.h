@@ -7,9 +7,9 @@
 #include "src/h5_file.h"
 
 typedef struct {
-    sheaf_path name; /* FILE:/path, for messages */
+    sheaf_path name;  /* FILE:/path, for messages */
     const char *path; /* the end of that */
-    sheaf_path file; /* that holds it, after any links */
+    sheaf_path file;  /* that holds it, after any links */
     sheaf_shape shape;
     sheaf_type type;
     sheaf_shape chunk; /* of rank 0 if it has none */

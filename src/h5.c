@@ -93,8 +93,7 @@ static void select_part(hid_t space, sheaf_box part, const int64_t *origin)
         H5Sselect_hyperslab(space, H5S_SELECT_SET, first, NULL, count, NULL);
 }
 
-herr_t sheaf_h5_transfer(hid_t dataset, hid_t type, sheaf_box part, void *memory, sheaf_box memory_box,
-                         bool writing)
+herr_t sheaf_h5_transfer(hid_t dataset, hid_t type, sheaf_box part, void *memory, sheaf_box memory_box, bool writing)
 {
     sheaf_shape memory_shape = {.rank = memory_box.rank};
     memcpy(memory_shape.size, memory_box.count, sizeof memory_shape.size);

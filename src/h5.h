@@ -26,5 +26,4 @@ hid_t sheaf_h5_type(sheaf_type type);
 hid_t sheaf_h5_space(sheaf_shape shape);
 
 /* Moves `part` of a dataset to or from `memory`, a dense array of `memory_box`. Negative on failure. */
-herr_t sheaf_h5_transfer(hid_t dataset, hid_t type, sheaf_box part, void *memory, sheaf_box memory_box,
-                         bool writing);
+herr_t sheaf_h5_transfer(hid_t dataset, hid_t type, sheaf_box part, void *memory, sheaf_box memory_box, bool writing);

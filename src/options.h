@@ -38,7 +38,7 @@ typedef struct {
     const char *key;
     sheaf_option_type type;
     size_t offset;
-    const char *value;    /* its name in the help; for a choice, the words with "|" between */
+    const char *value; /* its name in the help; for a choice, the words with "|" between */
     const char *help;
     const char *fallback; /* written as sheaf_option_print would */
     double min, max;

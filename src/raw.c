@@ -68,8 +68,8 @@ sheaf_status sheaf_space_check(const char *name, int64_t bytes)
         return SHEAF_OK;
     const int64_t free_bytes = (int64_t)(disk.f_bavail * disk.f_frsize);
     if (bytes > free_bytes)
-        return sheaf_fail(SHEAF_BAD_INPUT, "%s: needs %s, and its disk has %s free", name, sheaf_bytes_words(bytes).text,
-                          sheaf_bytes_words(free_bytes).text);
+        return sheaf_fail(SHEAF_BAD_INPUT, "%s: needs %s, and its disk has %s free", name,
+                          sheaf_bytes_words(bytes).text, sheaf_bytes_words(free_bytes).text);
     return SHEAF_OK;
 }
 

@@ -10,8 +10,8 @@ extern "C" {
 namespace
 {
 constexpr int MARGIN = 2, QUAD = 4;
-constexpr int PLANES = 4; /* that a thread sums */
-constexpr int TILE = 16;  /* a block's voxels, each way */
+constexpr int PLANES = 4;   /* that a thread sums */
+constexpr int TILE = 16;    /* a block's voxels, each way */
 constexpr int STRETCH = 32; /* lines that a ray crosses between fixes of its position in float64 */
 
 struct planes {

@@ -35,7 +35,8 @@ SHEAF_SHARED float sheaf_frames_mean(const void *values, sheaf_type type, int fr
 /* Flat- and dark-corrected; not finite if the pixel is of no use. */
 SHEAF_SHARED float sheaf_frames_value(const sheaf_frames *frames, int slice, int line, int column)
 {
-    const float value = sheaf_element(frames->values, frames->type, sheaf_slab_line(frames->slab, slice, line) + column);
+    const float value =
+        sheaf_element(frames->values, frames->type, sheaf_slab_line(frames->slab, slice, line) + column);
     if (!frames->flat)
         return value;
     const int64_t pixel = (int64_t)slice * frames->slab.columns + column;

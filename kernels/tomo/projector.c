@@ -4,11 +4,6 @@
 
 #include <stdlib.h>
 
-int sheaf_projector_lanes(const sheaf_device *device)
-{
-    return device->kind == SHEAF_CUDA ? SHEAF_TENSOR_LANES : SHEAF_CPU_LANES;
-}
-
 /* Fills in the kernel and the plan. The caller frees the plan's table and `*views`. */
 static sheaf_status choose_kernel(sheaf_projector *projector, sheaf_view **views)
 {
@@ -37,12 +32,14 @@ static int64_t view_bytes(const sheaf_projection *projection)
     return projection->geometry.views * (int64_t)sizeof(sheaf_view);
 }
 
-sheaf_status sheaf_projector_bytes(sheaf_device *device, const sheaf_projection *projection, int64_t *bytes)
+sheaf_status sheaf_projector_estimate(sheaf_device *device, const sheaf_projection *projection, int64_t *bytes,
+                                      const char **kernel)
 {
     sheaf_projector projector = {.device = device, .projection = *projection};
     sheaf_view *views = NULL;
     const sheaf_status status = choose_kernel(&projector, &views);
     *bytes = view_bytes(projection) + projector.plan.table_bytes + projector.plan.work_bytes;
+    *kernel = projector.kernel ? projector.kernel->name : NULL;
     free(projector.plan.table);
     free(views);
     return status;

@@ -22,11 +22,12 @@ typedef struct {
 
 typedef struct sheaf_projector sheaf_projector;
 
-/* The number of slices that a device's kernels handle at once; fewer take as long. */
-int sheaf_projector_lanes(const sheaf_device *device);
+/* The slices that a kernel handles at once; fewer take as long. */
+enum { SHEAF_CPU_LANES = 32, SHEAF_TENSOR_LANES = 64 };
 
-/* What creating it would allocate on the device. The centre plays no part in this. */
-sheaf_status sheaf_projector_bytes(sheaf_device *device, const sheaf_projection *projection, int64_t *bytes);
+/* What creating it would allocate on the device, and which kernel it would take. The centre plays no part. */
+sheaf_status sheaf_projector_estimate(sheaf_device *device, const sheaf_projection *projection, int64_t *bytes,
+                                      const char **kernel);
 
 sheaf_status sheaf_projector_create(sheaf_device *device, const sheaf_projection *projection,
                                     sheaf_projector **projector);

@@ -31,8 +31,6 @@ struct sheaf_projector {
     void *table, *work;
 };
 
-enum { SHEAF_CPU_LANES = 32, SHEAF_TENSOR_LANES = 64 };
-
 extern const sheaf_projector_kernel sheaf_cpu_projector, sheaf_gather_projector;
 extern const sheaf_projector_kernel sheaf_tensor_forward_projector, sheaf_tensor_back_projector;
 

@@ -9,7 +9,7 @@ constexpr int SIDE = 4, TILE_BINS = 8;
 constexpr int BLOCK_COLUMNS = 32, BLOCK_ROWS = 16;
 constexpr int TILES = 2; /* of a warp, side by side */
 constexpr int WARPS = BLOCK_COLUMNS * BLOCK_ROWS / (SIDE * SIDE * TILES);
-constexpr int STEPS = 4;          /* views in a stage */
+constexpr int STEPS = 4;            /* views in a stage */
 constexpr float SLACK = 1.0f / 256; /* of a bin, for rounding in float32 */
 
 /* How a view lies over a block. The floor of a tile's mark is the first bin of the window that the tile touches. */

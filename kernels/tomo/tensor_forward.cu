@@ -55,7 +55,8 @@ __global__ __launch_bounds__(WARPS *SHEAF_WARP, 1) void forward_kernel(tensor_ce
 #pragma unroll
         for (int step = 0; step < STEPS; step++) {
             const int line = first_line + batch * STEPS + step;
-            const sheaf_position start = sheaf_position_of(rays.origin + block_bin * rays.per_bin + line * rays.per_line);
+            const sheaf_position start =
+                sheaf_position_of(rays.origin + block_bin * rays.per_bin + line * rays.per_line);
             const int lowest =
                 __reduce_min_sync(SHEAF_ALL_LANES, start.cell + __float2int_rd(start.rest + fminf(span, 0) - SLACK));
             const int highest =
@@ -146,7 +147,8 @@ sheaf_status plan(sheaf_device *device, const sheaf_projection *projection, cons
     result->work_bytes = tensor_cells_bytes(projection, bundles.window);
     SHEAF_CHECK(
         count_stages(device, kernels[projection->precision], stage_bytes(projection, bundles.window), &result->stages));
-    result->fits = result->stages >= 2 && bundles.count > 0 && projection->geometry.views >= LEAST_VIEWS * bundles.count;
+    result->fits =
+        result->stages >= 2 && bundles.count > 0 && projection->geometry.views >= LEAST_VIEWS * bundles.count;
     return SHEAF_OK;
 }
 

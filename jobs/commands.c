@@ -1,0 +1,71 @@
+#include "jobs/commands.h"
+
+#include "jobs/info.h"
+#include "jobs/tomo/methods.h"
+#include "src/command_line.h"
+#include "src/words.h"
+
+static const sheaf_command commands[] = {
+    {"recon", "SCAN -o OUTPUT", "Reconstruct a volume from a scan", 1, 1, &sheaf_recon_method},
+    {"project", "VOLUME -o OUTPUT", "Simulate a scan of a volume", 1, 1, &sheaf_project_method},
+    {"backproject", "PROJECTIONS -o OUTPUT", "Apply the transpose of project, with no filter", 1, 1,
+     &sheaf_backproject_method},
+    {"phantom", "--shape Z,Y,X -o OUTPUT", "Draw the Shepp-Logan head", 0, 0, &sheaf_phantom_method},
+    {"info", "[FILE]", "Describe the build and the devices, or what a file holds", 0, 1, NULL},
+};
+
+static const char DATASETS[] =
+    "An input is an HDF5 file of a known layout, or FILE.h5:/path. Shapes are slowest axis first.";
+
+sheaf_status sheaf_command_find(const char *name, const sheaf_command **command)
+{
+    sheaf_guess guess = {.word = name};
+    for (int index = 0; index < SHEAF_COUNT(commands); index++) {
+        *command = &commands[index];
+        if (strcmp(name, commands[index].name) == 0)
+            return SHEAF_OK;
+        sheaf_guess_offer(&guess, commands[index].name);
+    }
+    if (guess.best)
+        return sheaf_fail(SHEAF_BAD_INPUT, "there is no command \"%.100s\"; did you mean %s?", name, guess.best);
+    return sheaf_fail(SHEAF_BAD_INPUT, "there is no command \"%.100s\"; sheaf --help lists them", name);
+}
+
+static void describe_options(const sheaf_command *command, bool markdown, FILE *stream)
+{
+    if (!command->method)
+        sheaf_flags_describe(sheaf_info_options, markdown, stream);
+    for (int index = 0; command->method && index < SHEAF_MAX_TABLES && command->method->tables[index]; index++)
+        sheaf_flags_describe(command->method->tables[index], markdown, stream);
+}
+
+void sheaf_command_help(const sheaf_command *command, FILE *stream)
+{
+    if (!command) {
+        fprintf(stream, "Usage: [mpirun -n N] sheaf COMMAND INPUT... -o OUTPUT [--option VALUE]...\n\n");
+        for (int index = 0; index < SHEAF_COUNT(commands); index++)
+            fprintf(stream, "  %-13s%s\n", commands[index].name, commands[index].summary);
+        fprintf(stream, "\n%s\nsheaf COMMAND --help lists a command's options.\n", DATASETS);
+        return;
+    }
+    fprintf(stream, "Usage: sheaf %s %s [--option VALUE]...\n\n%s.\n%s\n\n", command->name, command->operands,
+            command->summary, DATASETS);
+    describe_options(command, false, stream);
+    if (command->method) {
+        fprintf(stream, "\nOf every job:\n");
+        sheaf_flags_describe(sheaf_control_options, false, stream);
+    }
+}
+
+void sheaf_command_reference(FILE *stream)
+{
+    static const char header[] = "| option | meaning |\n|---|---|\n";
+    fprintf(stream, "# Commands\n\nThis page is the output of `sheaf --reference`.\n\n%s\n", DATASETS);
+    for (const sheaf_command *command = commands; command < commands + SHEAF_COUNT(commands); command++) {
+        fprintf(stream, "\n## %s\n\n    sheaf %s %s\n\n%s.\n\n%s", command->name, command->name, command->operands,
+                command->summary, header);
+        describe_options(command, true, stream);
+    }
+    fprintf(stream, "\n## Options of every job\n\nAll commands but `info` take these.\n\n%s", header);
+    sheaf_flags_describe(sheaf_control_options, true, stream);
+}

@@ -1,0 +1,121 @@
+/* Where a job's angles come from. */
+#include "jobs/tomo/tomo.h"
+#include "src/number_list.h"
+#include "src/words.h"
+
+#include <stdlib.h>
+
+static sheaf_status read_dataset(const sheaf_source *source, sheaf_number_list *list)
+{
+    sheaf_status status = SHEAF_OK;
+    const char *path = source->path ? source->path : "/exchange/theta";
+    sheaf_h5_file *file = NULL;
+    sheaf_dataset *dataset = NULL;
+    char *units = NULL;
+    SHEAF_TRY(sheaf_h5_file_open(source->file.text, &file));
+    SHEAF_TRY(sheaf_dataset_open(file, path, &dataset));
+    int64_t longest = 1;
+    for (int axis = 0; axis < dataset->shape.rank; axis++)
+        longest = sheaf_max(longest, dataset->shape.size[axis]);
+    list->count = sheaf_shape_elements(dataset->shape);
+    if (list->count != longest || list->count > TOMO_MOST_VIEWS)
+        SHEAF_TRY(sheaf_fail(SHEAF_BAD_INPUT, "%s is %s; angles are a list of at most %d", dataset->name.text,
+                             sheaf_shape_words(dataset->shape).text, TOMO_MOST_VIEWS));
+    SHEAF_TRY(SHEAF_NEW(&list->values, list->count));
+    SHEAF_TRY(sheaf_dataset_read_as(dataset, sheaf_box_whole(dataset->shape), SHEAF_FLOAT64, list->values));
+    units = sheaf_h5_file_attribute(file, path, "units");
+    snprintf(list->heading, sizeof list->heading, "%s", units ? units : "");
+done:
+    free(units);
+    sheaf_dataset_close(dataset);
+    sheaf_h5_file_close(file);
+    return status;
+}
+
+/* From a units attribute or a column's heading; -1 if it names neither. */
+static int unit_named(const char *text)
+{
+    for (const char *word = text; *word; word++) {
+        const bool starts = word == text || strchr(" _-/([", word[-1]);
+        if ((starts && strncasecmp(word, "deg", 3) == 0) || strncmp(word, "\u00b0", 2) == 0)
+            return TOMO_DEGREES;
+        if (starts && strncasecmp(word, "rad", 3) == 0 &&
+            (!word[3] || strchr("s )]", word[3]) || strncasecmp(word, "radian", 6) == 0))
+            return TOMO_RADIANS;
+    }
+    return -1;
+}
+
+static sheaf_status convert_to_degrees(const char *source, int unit, sheaf_number_list *list)
+{
+    double lowest = INFINITY, highest = -INFINITY;
+    for (int64_t view = 0; view < list->count; view++) {
+        if (!isfinite(list->values[view]))
+            return sheaf_fail(SHEAF_BAD_INPUT, "%s: the angle of view %lld is %g", source, (long long)view,
+                              list->values[view]);
+        if (unit == TOMO_RADIANS)
+            list->values[view] /= SHEAF_RADIANS_PER_DEGREE;
+        lowest = fmin(lowest, list->values[view]);
+        highest = fmax(highest, list->values[view]);
+    }
+    if (unit < 0 && list->count >= 8 && highest - lowest > 2.5 && fmax(highest, -lowest) < 6.3)
+        return sheaf_fail(SHEAF_BAD_INPUT,
+                          "%s: angles from %g to %g look like radians; say --angle-unit radians, or degrees", source,
+                          lowest, highest);
+    return SHEAF_OK;
+}
+
+static sheaf_status read_angles(tomo *state, sheaf_job *job, const char *text, int64_t *count)
+{
+    static const char *const headings[] = {"angle", "theta", NULL};
+    sheaf_source source;
+    sheaf_number_list list = {0};
+    SHEAF_CHECK(sheaf_source_parse(text, &source));
+    const sheaf_status status = source.path || sheaf_is_h5_file(source.file.text)
+                                    ? read_dataset(&source, &list)
+                                    : sheaf_number_list_read(source.file.text, headings, TOMO_MOST_VIEWS, &list);
+    state->angles = list.values;
+    SHEAF_CHECK(status);
+    if (*count && list.count != *count)
+        return sheaf_fail(SHEAF_BAD_INPUT, "%s has %lld angle%s for %lld view%s", text, (long long)list.count,
+                          sheaf_plural(list.count), (long long)*count, sheaf_plural(*count));
+    *count = list.count;
+    const int unit = state->options.angle_unit;
+    SHEAF_CHECK(convert_to_degrees(text, unit >= 0 ? unit : unit_named(list.heading), &list));
+    return sheaf_job_depend_on_values(job, "angles", list.values, list.count * (int64_t)sizeof(double),
+                                      source.file.text);
+}
+
+static sheaf_status spread_angles(tomo *state, sheaf_job *job, int64_t count)
+{
+    if (count == 0)
+        return sheaf_fail(SHEAF_BAD_INPUT, "project needs --views N or --angles FILE");
+    if (isnan(state->options.arc) && !state->projection.forward)
+        sheaf_say(sheaf_job_log(job), SHEAF_WARNING,
+                  "%s has no theta beside it: taking its views as even over 180 degrees (--angles, --arc)",
+                  state->data.dataset->name.text);
+    if (isnan(state->options.arc))
+        state->options.arc = 180;
+    SHEAF_CHECK(SHEAF_NEW(&state->angles, count));
+    for (int64_t view = 0; view < count; view++)
+        state->angles[view] = state->options.arc * (double)view / (double)count;
+    return SHEAF_OK;
+}
+
+sheaf_status tomo_resolve_angles(tomo *state, sheaf_job *job)
+{
+    const tomo_options *options = &state->options;
+    int64_t count = state->projection.forward ? options->views : state->data.shape.size[0];
+    sheaf_path sibling;
+    if (options->angles && !isnan(options->arc))
+        return sheaf_fail(SHEAF_BAD_INPUT, "--angles and --arc both give the angles; leave one out");
+    if (options->angles)
+        SHEAF_CHECK(read_angles(state, job, options->angles, &count));
+    else if (!state->projection.forward && isnan(options->arc) && tomo_stack_sibling(&state->data, "theta", &sibling))
+        SHEAF_CHECK(read_angles(state, job, sibling.text, &count));
+    else
+        SHEAF_CHECK(spread_angles(state, job, count));
+    state->projection.geometry.views = (int)count;
+    state->projection.geometry.angles = state->angles;
+    return SHEAF_OK;
+}

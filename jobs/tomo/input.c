@@ -1,0 +1,122 @@
+/* Finds and checks what a command reads. */
+#include "jobs/tomo/tomo.h"
+#include "src/words.h"
+
+#include <stdlib.h>
+
+static sheaf_status check_limit(const tomo_stack *stack, int axis, const char *what, int64_t most)
+{
+    if (stack->shape.size[axis] > most)
+        return sheaf_fail(SHEAF_BAD_INPUT, "%s has %lld %s; the limit is %lld", stack->dataset->name.text,
+                          (long long)stack->shape.size[axis], what, (long long)most);
+    return SHEAF_OK;
+}
+
+/* Our own outputs say which they are, and either would pass for the other. */
+static sheaf_status check_kind(const tomo_stack *stack, const char *wanted)
+{
+    char *holds = sheaf_h5_file_attribute(stack->file, stack->dataset->path, "holds");
+    const bool wrong = holds && strcmp(holds, wanted) != 0;
+    if (wrong)
+        sheaf_set_message("%s holds %s; this command takes %s", stack->dataset->name.text, holds, wanted);
+    free(holds);
+    return wrong ? SHEAF_BAD_INPUT : SHEAF_OK;
+}
+
+sheaf_status tomo_open_volume(tomo *state, sheaf_job *job)
+{
+    static const char *const paths[] = {"/data", "/volume", NULL};
+    const tomo_stack *data = &state->data;
+    SHEAF_CHECK(tomo_stack_open(&state->data, job, "volume", sheaf_job_request(job)->inputs[0], paths, 0));
+    SHEAF_CHECK(check_kind(data, "a volume"));
+    SHEAF_CHECK(check_limit(data, 0, "slices", TOMO_MOST_SLICES));
+    SHEAF_CHECK(check_limit(data, 1, "rows", TOMO_LONGEST_SIDE));
+    SHEAF_CHECK(check_limit(data, 2, "columns", TOMO_LONGEST_SIDE));
+    state->slices = (sheaf_range){0, data->shape.size[0]};
+    return SHEAF_OK;
+}
+
+static sheaf_status select_rows(tomo *state)
+{
+    const sheaf_numbers *rows = &state->options.rows;
+    const double count = (double)state->data.shape.size[1];
+    const double first = rows->count ? rows->values[0] : 0;
+    const double end = rows->count && isfinite(rows->values[1]) ? rows->values[1] : count;
+    if (first >= count || end > count)
+        return sheaf_fail(SHEAF_BAD_INPUT, "--rows asks for row %.0f, and %s has rows 0 to %.0f", fmax(first, end - 1),
+                          state->data.dataset->name.text, count - 1);
+    state->slices = (sheaf_range){(int64_t)first, (int64_t)(end - first)};
+    return SHEAF_OK;
+}
+
+sheaf_status tomo_open_projections(tomo *state, sheaf_job *job)
+{
+    static const char *const paths[] = {"/exchange/data", "/data", NULL};
+    const tomo_stack *data = &state->data;
+    SHEAF_CHECK(tomo_stack_open(&state->data, job, "projections", sheaf_job_request(job)->inputs[0], paths, 1));
+    SHEAF_CHECK(check_kind(data, "projections"));
+    SHEAF_CHECK(check_limit(data, 0, "views", TOMO_MOST_VIEWS));
+    SHEAF_CHECK(check_limit(data, 1, "rows", TOMO_MOST_SLICES));
+    SHEAF_CHECK(check_limit(data, 2, "columns", TOMO_LONGEST_SIDE));
+    return select_rows(state);
+}
+
+static sheaf_status open_frames(tomo *state, sheaf_job *job, tomo_stack *frames, const char *role, const char *source,
+                                const char *name)
+{
+    sheaf_path sibling, path;
+    if (!source && !tomo_stack_sibling(&state->data, name, &sibling))
+        return SHEAF_OK;
+    SHEAF_CHECK(sheaf_path_format(&path, "/exchange/%s", name));
+    SHEAF_CHECK(tomo_stack_open(frames, job, role, source ? source : sibling.text, (const char *[]){path.text, NULL},
+                                state->data.added_axis == 1 ? 1 : 0));
+    const sheaf_shape shape = frames->shape, wanted = state->data.shape;
+    if (shape.size[1] != wanted.size[1] || shape.size[2] != wanted.size[2])
+        return sheaf_fail(SHEAF_BAD_INPUT, "%s has frames of %lld x %lld, and the projections %lld x %lld",
+                          frames->dataset->name.text, (long long)shape.size[1], (long long)shape.size[2],
+                          (long long)wanted.size[1], (long long)wanted.size[2]);
+    return check_limit(frames, 0, "frames", TOMO_MOST_VIEWS);
+}
+
+sheaf_status tomo_open_flats(tomo *state, sheaf_job *job)
+{
+    tomo_options *options = &state->options;
+    const sheaf_dataset *data = state->data.dataset;
+    if (options->values > TOMO_COUNTS && (options->flats || options->darks))
+        return sheaf_fail(SHEAF_BAD_INPUT, "--flats and --darks go with --values counts");
+    if (options->values <= TOMO_COUNTS) {
+        SHEAF_CHECK(open_frames(state, job, &state->flats, "flats", options->flats, "data_white"));
+        SHEAF_CHECK(open_frames(state, job, &state->darks, "darks", options->darks, "data_dark"));
+    }
+    const bool looks_like_counts = options->values == TOMO_COUNTS ||
+                                   (options->values < 0 && (state->darks.dataset || !sheaf_type_is_float(data->type)));
+    if (looks_like_counts && !state->flats.dataset)
+        return sheaf_fail(SHEAF_BAD_INPUT,
+                          "%s holds %s counts, with no flats beside it; name them with --flats, or say --values "
+                          "integrals if it needs no correction",
+                          data->name.text, sheaf_type_name(data->type));
+    if (options->values < 0)
+        options->values = state->flats.dataset ? TOMO_COUNTS : TOMO_INTEGRALS;
+    state->take_log = options->values != TOMO_INTEGRALS;
+
+    const sheaf_log *log = sheaf_job_log(job);
+    const sheaf_words shape = sheaf_shape_words(state->data.shape);
+    if (options->values == TOMO_COUNTS)
+        sheaf_say(log, SHEAF_NOTE, "%s: %s %s counts, with %lld flats and %lld darks", data->name.text, shape.text,
+                  sheaf_type_name(data->type), (long long)state->flats.shape.size[0],
+                  (long long)state->darks.shape.size[0]);
+    else
+        sheaf_say(log, SHEAF_NOTE, "%s: %s %s, taken as %s", data->name.text, shape.text, sheaf_type_name(data->type),
+                  state->take_log ? "transmission" : "line integrals (--values)");
+    return SHEAF_OK;
+}
+
+void tomo_release(void *job_state)
+{
+    tomo *state = job_state;
+    tomo_stack_close(&state->data);
+    tomo_stack_close(&state->flats);
+    tomo_stack_close(&state->darks);
+    free(state->angles);
+    free(state->weights);
+}

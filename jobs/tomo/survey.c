@@ -1,0 +1,109 @@
+/* The phase that finds the rotation axis. The mean of sinograms is a sinogram, so it searches the mean of rows from all
+ * over the selection: that has less noise than any one, and is not lost if the sample misses some. */
+#include "jobs/tomo/tomo.h"
+#include "kernels/tomo/angles.h"
+#include "kernels/tomo/center.h"
+
+#include <stdlib.h>
+
+enum { SURVEYED_ROWS = 8 };
+
+static sheaf_range all_views(const tomo *state)
+{
+    return (sheaf_range){0, state->projection.geometry.views};
+}
+
+static int64_t sinogram_values(const tomo *state)
+{
+    return (int64_t)state->projection.geometry.views * state->projection.geometry.bins;
+}
+
+static sheaf_status measure(const void *job_state, const sheaf_worker *worker, sheaf_needs *needs)
+{
+    const tomo *state = job_state;
+    const sheaf_geometry *geometry = &state->projection.geometry;
+    needs->input_bytes = sinogram_values(state) * (int64_t)sizeof(float);
+    needs->work_bytes = sheaf_center_bytes(geometry->views, geometry->bins);
+    needs->load_bytes = tomo_piece_load_bytes(state, worker->device->threads) +
+                        tomo_piece_bytes(state, 1, all_views(state)) + needs->input_bytes;
+    return SHEAF_OK;
+}
+
+/* A damaged row is left out here; it fails its own slab later. */
+static sheaf_status load(void *job_state, const sheaf_worker *worker, sheaf_range item, void *input)
+{
+    (void)item;
+    sheaf_status status = SHEAF_OK;
+    const tomo *state = job_state;
+    const int64_t count = sinogram_values(state), rows = sheaf_min(SURVEYED_ROWS, state->slices.count);
+    int64_t tallies[SHEAF_TALLIES], summed = 0;
+    float *sum = input, *corrected = NULL, *means = NULL;
+    char *piece = NULL;
+    memset(sum, 0, (size_t)count * sizeof *sum);
+    SHEAF_TRY(SHEAF_NEW(&piece, tomo_piece_bytes(state, 1, all_views(state))));
+    SHEAF_TRY(SHEAF_NEW(&corrected, count));
+    SHEAF_TRY(SHEAF_NEW(&means, 2 * state->projection.geometry.bins));
+    for (int64_t index = 0; index < rows; index++) {
+        const sheaf_range row = {(2 * index + 1) * state->slices.count / (2 * rows), 1};
+        status = tomo_piece_load(state, row, all_views(state), piece, worker->device->threads);
+        if (status == SHEAF_BAD_INPUT)
+            continue;
+        SHEAF_TRY(status);
+        SHEAF_TRY(tomo_piece_correct(state, worker->device, 1, all_views(state), piece, means, corrected, tallies));
+#pragma omp parallel for num_threads(worker->device->threads)
+        for (int64_t value = 0; value < count; value++)
+            sum[value] += corrected[value];
+        summed++;
+    }
+    status = summed ? SHEAF_OK : status;
+done:
+    free(piece);
+    free(corrected);
+    free(means);
+    return status;
+}
+
+static sheaf_status compute(void *job_state, const sheaf_worker *worker, sheaf_range item, const void *input,
+                            void *const *results)
+{
+    (void)item;
+    const sheaf_geometry *geometry = &((const tomo *)job_state)->projection.geometry;
+    return sheaf_center_find(worker->device, input, geometry->angles, geometry->views, geometry->bins, results[0]);
+}
+
+static sheaf_status conclude(void *job_state, sheaf_job *job)
+{
+    tomo *state = job_state;
+    SHEAF_CHECK(sheaf_job_fetch(job, state->center, &state->projection.geometry.center));
+    sheaf_say(sheaf_job_log(job), SHEAF_NOTE, "found the rotation axis: --center %.8g",
+              state->projection.geometry.center);
+    return SHEAF_OK;
+}
+
+sheaf_status tomo_add_center_search(tomo *state, sheaf_job *job)
+{
+    const sheaf_geometry *geometry = &state->projection.geometry;
+    sheaf_arc arc;
+    SHEAF_CHECK(sheaf_angles_arc(geometry->angles, geometry->views, &arc));
+    if (geometry->views < SHEAF_CENTER_LEAST_VIEWS || geometry->bins < SHEAF_CENTER_LEAST_BINS ||
+        arc.extent < SHEAF_CENTER_LEAST_ARC)
+        return sheaf_fail(
+            SHEAF_BAD_INPUT,
+            "%s has %d views of %d columns over %.4g degrees, and finding the rotation axis takes at least "
+            "%d of %d over %d; give --center",
+            state->data.dataset->name.text, geometry->views, geometry->bins, arc.extent, SHEAF_CENTER_LEAST_VIEWS,
+            SHEAF_CENTER_LEAST_BINS, SHEAF_CENTER_LEAST_ARC);
+    return sheaf_job_add_phase(job, &(sheaf_phase){
+                                        .name = "center",
+                                        .items_name = "sinograms",
+                                        .items = 1,
+                                        .grain = 1,
+                                        .on_host = true,
+                                        .essential = true,
+                                        .results = {{state->center, 0}},
+                                        .measure = measure,
+                                        .load = load,
+                                        .compute = compute,
+                                        .conclude = conclude,
+                                    });
+}

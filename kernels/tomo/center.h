@@ -1,0 +1,13 @@
+/* Finds the rotation axis of a parallel-beam scan, on the CPU, so that every device gets the same answer. */
+#pragma once
+
+#include "kernels/device/device.h"
+
+/* What the search needs of a scan. */
+enum { SHEAF_CENTER_LEAST_BINS = 16, SHEAF_CENTER_LEAST_VIEWS = 16, SHEAF_CENTER_LEAST_ARC = 170 };
+
+int64_t sheaf_center_bytes(int views, int bins);
+
+/* `sinogram` is [view][bin] of line integrals. `*center` is a bin index, to a quarter of a bin. */
+sheaf_status sheaf_center_find(sheaf_device *cpu, const float *sinogram, const double *angles, int views, int bins,
+                               double *center);

@@ -1,0 +1,223 @@
+#include "src/number_list.h"
+
+#include "src/numeric.h"
+#include "src/path.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const size_t LARGEST_FILE = 16 * SHEAF_MIB;
+
+typedef struct {
+    const char *start, *end;
+    int number; /* from 1 */
+} line;
+
+typedef struct {
+    char text[64];
+} field;
+
+typedef struct {
+    const char *file;
+    const char *const *names;
+    int64_t most;
+    char separator; /* unless it is a comma, a comma is a decimal mark */
+    int column;     /* -1 until a heading names one */
+    int columns;    /* under that heading */
+    int rows;
+    bool wide; /* a row had several numbers */
+    sheaf_number_list *list;
+} reader;
+
+static sheaf_status read_text(const char *name, char **text)
+{
+    SHEAF_CHECK(SHEAF_NEW(text, LARGEST_FILE + 1));
+    FILE *file = fopen(name, "re");
+    if (!file)
+        return sheaf_fail_errno(SHEAF_BAD_INPUT, name, "open the file");
+    sheaf_status status = SHEAF_OK;
+    const size_t size = fread(*text, 1, LARGEST_FILE, file);
+    if (ferror(file))
+        status = sheaf_fail_errno(SHEAF_BAD_INPUT, name, "read the file");
+    else if (strlen(*text) < size)
+        status = sheaf_fail(SHEAF_BAD_INPUT, "%s is not UTF-8 text; if it is UTF-16, save it as UTF-8", name);
+    else if (size == LARGEST_FILE)
+        status = sheaf_fail(SHEAF_BAD_INPUT, "%s is too large for a list of numbers: the limit is 16 MiB", name);
+    fclose(file);
+    return status;
+}
+
+static bool holds(line text, char mark)
+{
+    return memchr(text.start, mark, (size_t)(text.end - text.start));
+}
+
+/* Moves on to the next line that holds anything, without its comment and the separators at its end. */
+static bool next_line(const char **cursor, line *next)
+{
+    while (**cursor) {
+        next->start = *cursor + strspn(*cursor, " ");
+        next->end = next->start + strcspn(next->start, "#\r\n");
+        next->number++;
+        *cursor = next->end + strcspn(next->end, "\r\n");
+        *cursor += strncmp(*cursor, "\r\n", 2) == 0 ? 2 : **cursor != '\0';
+        while (next->end > next->start && strchr(" \t,;\x1a", next->end[-1]))
+            next->end--;
+        if (next->start + strspn(next->start, " \t,;\"") < next->end)
+            return true;
+    }
+    return false;
+}
+
+/* Takes a field, without its quotes and padding, from the front of `rest`. */
+static bool next_field(line *rest, char separator, field *next)
+{
+    size_t length = 0;
+    if (rest->start > rest->end)
+        return false;
+    rest->start += strspn(rest->start, separator == '\t' ? " " : " \t");
+    for (bool quoted = false; rest->start < rest->end && (quoted || *rest->start != separator); rest->start++)
+        if (*rest->start == '"')
+            quoted = !quoted;
+        else if (length + 1 < sizeof next->text)
+            next->text[length++] = *rest->start;
+    rest->start++;
+    while (length > 0 && isspace((unsigned char)next->text[length - 1]))
+        length--;
+    next->text[length] = '\0';
+    return true;
+}
+
+static bool parse_number(field written, double *value)
+{
+    char *comma = strchr(written.text, ','), *end = NULL;
+    if (comma)
+        *comma = '.';
+    const bool typeset_minus = strncmp(written.text, "\u2212", 3) == 0;
+    const char *start = written.text + (typeset_minus ? 3 : 0);
+    *value = strtod(start, &end) * (typeset_minus ? -1 : 1);
+    return end != start && (!*end || strcmp(end, "\u00b0") == 0) && !strpbrk(start, "xX");
+}
+
+static bool has_word(line text)
+{
+    for (const char *letter = text.start; letter + 1 < text.end; letter++)
+        if ((isalpha((unsigned char)letter[0]) || letter[0] & 0x80) &&
+            (isalpha((unsigned char)letter[1]) || letter[1] & 0x80))
+            return true;
+    return false;
+}
+
+/* One comma between digits and no point: "1,5" is a number, or two. */
+static bool could_be_decimal_comma(line text)
+{
+    const char *comma = memchr(text.start, ',', (size_t)(text.end - text.start));
+    return comma && comma > text.start && isdigit((unsigned char)comma[-1]) && isdigit((unsigned char)comma[1]) &&
+           !holds(text, '.') && !holds(text, ' ') && !holds((line){comma + 1, text.end, 0}, ',');
+}
+
+static sheaf_status choose_separator(reader *state, const char *cursor)
+{
+    line next = {0}, last = {cursor, cursor, 0}, heading = last;
+    int numeric = 0, doubtful = 0, with_comma = 0;
+    while (next_line(&cursor, &next)) {
+        last = next;
+        if (has_word(next)) {
+            heading = next;
+            continue;
+        }
+        numeric++;
+        doubtful += could_be_decimal_comma(next);
+        with_comma += holds(next, ',');
+    }
+    const bool headed = heading.number > 0;
+    const bool decimal =
+        doubtful > 0 && doubtful == with_comma && (doubtful < numeric || (headed && !holds(heading, ',')));
+    state->separator = holds(last, ';') ? ';' : holds(last, '\t') ? '\t' : holds(last, ',') && !decimal ? ',' : ' ';
+    if (state->separator == ',' && doubtful == numeric && numeric > 1 && !headed && !holds(last, '"'))
+        return sheaf_fail(SHEAF_BAD_INPUT,
+                          "%s, line %d: \"%.*s\" could be one number or two; use decimal points, or add a heading",
+                          state->file, last.number, (int)sheaf_min(last.end - last.start, 60), last.start);
+    return SHEAF_OK;
+}
+
+static void take_heading(reader *state, line text)
+{
+    field next;
+    int matches = 0;
+    snprintf(state->list->heading, sizeof state->list->heading, "%.*s", (int)(text.end - text.start), text.start);
+    state->column = -1;
+    for (state->columns = 0; next_field(&text, state->separator, &next); state->columns++)
+        for (const char *const *name = state->names; *name && state->column != state->columns; name++)
+            if (strcasestr(next.text, *name)) {
+                state->column = state->columns;
+                matches++;
+                if (state->separator != ' ')
+                    memcpy(state->list->heading, next.text, sizeof next.text);
+            }
+    if (matches != 1)
+        state->column = -1;
+}
+
+/* A line under the heading with as many fields is a row of a table; any other must be all numbers. */
+static sheaf_status take_row(reader *state, line text, bool *is_row)
+{
+    sheaf_number_list *list = state->list;
+    const int64_t before = list->count;
+    field next;
+    int fields = 0;
+    for (line rest = text; next_field(&rest, state->separator, &next);)
+        fields++;
+    const bool in_table = state->column >= 0 && fields > 1 && fields > state->column &&
+                          (fields == state->columns || state->rows > 0) && !state->wide;
+    line rest = text;
+    for (int index = 0; next_field(&rest, state->separator, &next); index++) {
+        double value = 0;
+        if (in_table ? index != state->column : !next.text[0])
+            continue;
+        *is_row = parse_number(next, &value);
+        if (!*is_row && state->rows == 0 && has_word(text)) {
+            list->count = before;
+            return SHEAF_OK;
+        }
+        if (!*is_row || !isfinite(value))
+            return sheaf_fail(SHEAF_BAD_INPUT, "%s, line %d: \"%s\" is not a number", state->file, text.number,
+                              next.text);
+        if (list->count == state->most)
+            return sheaf_fail(SHEAF_BAD_INPUT, "%s holds more than %lld numbers", state->file, (long long)state->most);
+        list->values[list->count++] = value;
+    }
+    if (state->rows == 0 && !in_table)
+        state->column = -1;
+    state->wide |= list->count > before + 1;
+    if (++state->rows > 1 && (state->wide || (state->column >= 0 && !in_table)))
+        return sheaf_fail(SHEAF_BAD_INPUT,
+                          "%s, line %d: give one number a line, or a table whose every row has a column headed \"%s\"",
+                          state->file, text.number, state->names[0]);
+    return SHEAF_OK;
+}
+
+sheaf_status sheaf_number_list_read(const char *file, const char *const *names, int64_t most, sheaf_number_list *list)
+{
+    sheaf_status status = SHEAF_OK;
+    reader state = {file, names, most, .column = -1, .list = list};
+    char *text = NULL;
+    *list = (sheaf_number_list){0};
+    SHEAF_TRY(read_text(file, &text));
+    SHEAF_TRY(SHEAF_NEW(&list->values, most));
+    const char *cursor = text + (strncmp(text, "\ufeff", 3) == 0 ? 3 : 0);
+    SHEAF_TRY(choose_separator(&state, cursor));
+    for (line next = {0}; next_line(&cursor, &next);) {
+        bool is_row = false;
+        SHEAF_TRY(take_row(&state, next, &is_row));
+        if (!is_row)
+            take_heading(&state, next);
+    }
+    if (list->count == 0)
+        status = sheaf_fail(SHEAF_BAD_INPUT, "%s holds no list of numbers", file);
+done:
+    free(text);
+    return status;
+}
