@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(sheaf VERSION 0.1.0 LANGUAGES C)
 
 set(SHEAF_CUDA AUTO CACHE STRING "Build the CUDA back end: ON, OFF, or AUTO for wherever a toolkit is found")
-option(SHEAF_TESTS "Build the tests, if cmocka is found" ON)
+option(SHEAF_TESTS "Build the tests, if cmocka and Python are found" ON)
 option(SHEAF_WERROR "Treat warnings as errors" OFF)
 option(SHEAF_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 
@@ -21,6 +21,7 @@ target_include_directories(sheaf_flags INTERFACE ${PROJECT_SOURCE_DIR})
 target_compile_definitions(sheaf_flags INTERFACE SHEAF_VERSION="${PROJECT_VERSION}" $<$<COMPILE_LANGUAGE:C>:_GNU_SOURCE>)
 target_compile_options(sheaf_flags INTERFACE
     "$<$<COMPILE_LANGUAGE:C>:-Wall;-Wextra;-Wshadow;-Wvla;-Wstrict-prototypes;-Wmissing-prototypes>"
+    "$<$<COMPILE_LANGUAGE:C>:-Wno-missing-field-initializers>"
     "$<$<COMPILE_LANGUAGE:C>:-fno-math-errno;-fno-trapping-math;-fno-semantic-interposition>"
     "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wall;-lineinfo>")
 target_link_libraries(sheaf_flags INTERFACE m Threads::Threads OpenMP::OpenMP_C)
@@ -68,4 +69,10 @@ target_link_libraries(sheaf PRIVATE sheaf_jobs)
 set_target_properties(sheaf PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS sheaf)
 
+add_library(sheaf_trials STATIC tests/projection_trial.c)
+target_link_libraries(sheaf_trials PUBLIC sheaf_kernels)
 add_subdirectory(bench)
+if(SHEAF_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+endif()

@@ -29,6 +29,9 @@ sheaf_status sheaf_launch_begin(sheaf_team **world)
     /* Shared file pointers, which we never use, leave lock files and semaphores behind a killed run, and a semaphore
      * left taken hangs the next one. */
     setenv("OMPI_MCA_sharedfp", "^lockedfile,sm", 0);
+    /* HDF5 crashes as it shuts down if a file has failed to close. Started so, it never shuts down. */
+    H5dont_atexit();
+    H5open();
     int granted = 0;
     if (MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &granted) != MPI_SUCCESS)
         return sheaf_fail(SHEAF_LOST, "MPI did not start");

@@ -4,6 +4,8 @@
 #include "mpi/team_mpi.h"
 #include "src/h5.h"
 
+#include <unistd.h>
+
 /* Large arrays start on a page, and are left unfilled: filling would write the whole file twice. */
 static const int64_t LARGE_BYTES = 64 << 10, PAGE_BYTES = 4096;
 
@@ -118,8 +120,22 @@ static sheaf_status open_datasets(hid_t file, const char *name, sheaf_layout *la
     return SHEAF_OK;
 }
 
+/* Open MPI keeps two empty files for each rank beside an open one. A killed run of more ranks left some that this run
+ * will not reuse. */
+static void sweep_rank_files(const char *name, int first_rank)
+{
+    sheaf_path data, metadata;
+    for (int rank = first_rank;
+         sheaf_path_format(&data, "%s.data.%d", name, rank) == SHEAF_OK &&
+         sheaf_path_format(&metadata, "%s.metadata.%d", name, rank) == SHEAF_OK && unlink(metadata.text) == 0;
+         rank++)
+        unlink(data.text);
+}
+
 sheaf_status sheaf_store_open(sheaf_team *world, const char *name, bool read_only, sheaf_layout *layout, int64_t *store)
 {
+    if (world->rank == 0 && !read_only)
+        sweep_rank_files(name, world->size);
     sheaf_h5_enter();
     const hid_t access = H5Pcreate(H5P_FILE_ACCESS);
     H5Pset_fapl_mpio(access, world->comm, MPI_INFO_NULL);

@@ -1,0 +1,93 @@
+/* Arithmetic and parsing that whole commands exercise too little. */
+#include "src/box.h"
+#include "src/element.h"
+#include "src/options.h"
+#include "tests/unit.h"
+
+static void float16_rounds_to_nearest_even(void **state)
+{
+    (void)state;
+    assert_true(sheaf_float16_widen(0x3c00) == 1 && sheaf_float16_widen(0x8001) == -0x1p-24f);
+    for (uint16_t half = 0; half < 0x7bff; half++) {
+        const float value = sheaf_float16_widen(half), tie = (value + sheaf_float16_widen(half + 1)) / 2;
+        assert_int_equal(sheaf_float16_narrow(-value), half | 0x8000);
+        assert_int_equal(sheaf_float16_narrow(nextafterf(tie, 0)), half);
+        assert_int_equal(sheaf_float16_narrow(tie), half + half % 2);
+        assert_int_equal(sheaf_float16_narrow(nextafterf(tie, INFINITY)), half + 1);
+    }
+}
+
+static void a_cut_covers_its_box_in_order(void **state)
+{
+    (void)state;
+    const sheaf_box box = {3, {2, 0, 5}, {3, 7, 4}};
+    for (int64_t limit = 1; limit < 100; limit++) {
+        const sheaf_cut cut = sheaf_box_cut(box, limit);
+        int64_t covered = 0;
+        for (int64_t index = 0; index < cut.count; index++) {
+            const sheaf_box part = sheaf_cut_part(&cut, index);
+            assert_int_equal(sheaf_box_offset(part, box), covered);
+            assert_in_range(sheaf_box_elements(part), 1, limit);
+            covered += sheaf_box_elements(part);
+        }
+        assert_int_equal(covered, sheaf_box_elements(box));
+    }
+}
+
+static void shares_cover_the_whole(void **state)
+{
+    (void)state;
+    for (int64_t total = 0; total < 20; total++) {
+        int64_t covered = 0;
+        for (int index = 0; index < 3; index++) {
+            const sheaf_range share = sheaf_share(total, 2, index, 3);
+            assert_true(share.first == covered && share.first % 2 == 0);
+            covered += share.count;
+        }
+        assert_int_equal(covered, total);
+    }
+}
+
+static void sizes_and_times_read_as_people_write_them(void **state)
+{
+    (void)state;
+    static const struct {
+        sheaf_option_type type;
+        const char *text;
+        double value; /* 0 if it is to be refused */
+    } examples[] = {
+        {SHEAF_BYTES, "512M", 0x1p29},
+        {SHEAF_BYTES, "1.5GiB", 0x3p29},
+        {SHEAF_BYTES, "2 gb", 0x1p31},
+        {SHEAF_BYTES, "8X"},
+        {SHEAF_BYTES, "-1G"},
+        {SHEAF_BYTES, ""},
+        {SHEAF_SECONDS, "90", 90},
+        {SHEAF_SECONDS, "15m", 900},
+        {SHEAF_SECONDS, "1:30:00", 5400},
+        {SHEAF_SECONDS, "soon"},
+        {SHEAF_SECONDS, "nan"},
+    };
+    for (int index = 0; index < SHEAF_COUNT(examples); index++) {
+        const sheaf_option option = {"option", examples[index].type};
+        union {
+            int64_t bytes;
+            double seconds;
+        } read = {0};
+        const sheaf_status status = sheaf_option_parse(&option, &read, examples[index].text);
+        assert_int_equal(status, examples[index].value ? SHEAF_OK : SHEAF_BAD_INPUT);
+        if (status == SHEAF_OK)
+            assert_true((option.type == SHEAF_BYTES ? (double)read.bytes : read.seconds) == examples[index].value);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(float16_rounds_to_nearest_even),
+        cmocka_unit_test(a_cut_covers_its_box_in_order),
+        cmocka_unit_test(shares_cover_the_whole),
+        cmocka_unit_test(sizes_and_times_read_as_people_write_them),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
