@@ -99,7 +99,7 @@ def test_an_output_says_how_it_was_made():
     assert (settings["window"], settings["padding"], settings["center"]) == ("hann", "edge", "auto")
     assert Image.open("pictures/out_section.png").size == (24, 200)
     description = run("info out.h5").stdout
-    assert "/data: 200 x 24 x 24 float32" in description
+    assert "/data: 200 x 24 x 24, float32" in description
     assert "4 done, 0 failed, 0 pending" in description
 
 

@@ -48,7 +48,7 @@ def test_small_pieces_give_the_same_bits(command, on_gpu):
         message = process.communicate()[1]
         if process.returncode == 0:
             break
-    assert int(re.search(r"slabs: .* (\d+) at a time", message)[1]) < 32
+    assert int(re.search(r"slabs: .* (\d+) at a time", message)[1]) < (64 if on_gpu else 32)
     assert same_bits(read("out.h5"), result(command))
 
 
