@@ -3,7 +3,10 @@
 #include "src/raw.h"
 #include "src/tiff.h"
 
+#include <dirent.h>
 #include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 sheaf_status sheaf_sink_open_descriptor(sheaf_sink *sink)
@@ -102,6 +105,29 @@ const sheaf_sink_ops sheaf_stack_sink = {stack_create, stack_open, stack_write, 
 sheaf_status sheaf_slice_name(const char *folder, int64_t slice, const char *ending, sheaf_path *name)
 {
     return sheaf_path_format(name, "%sslice_%05lld.tif%s", folder, (long long)slice, ending);
+}
+
+static int is_slice(const struct dirent *entry)
+{
+    int end = 0;
+    sscanf(entry->d_name, "slice_%*[0-9].tif%n", &end);
+    return end > 0 && entry->d_name[end] == '\0';
+}
+
+sheaf_status sheaf_slices_find(const char *folder, bool removing, sheaf_path *name)
+{
+    sheaf_status status = SHEAF_OK;
+    struct dirent **entries = NULL;
+    *name = (sheaf_path){""};
+    for (int index = scandir(folder, &entries, is_slice, alphasort) - 1; index >= 0; index--) {
+        if (status == SHEAF_OK)
+            status = sheaf_path_format(name, "%s%s", folder, entries[index]->d_name);
+        if (status == SHEAF_OK && removing && unlink(name->text) != 0)
+            status = sheaf_fail_errno(SHEAF_BAD_INPUT, name->text, "remove the file");
+        free(entries[index]);
+    }
+    free(entries);
+    return status;
 }
 
 /* A slice's file is a stack of one page, with a sink of its own for the length of a call. */

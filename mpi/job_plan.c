@@ -4,6 +4,7 @@
 #include "src/words.h"
 
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <xxhash.h>
 
 void sheaf_request_groups(sheaf_request *request, sheaf_option_group groups[SHEAF_MAX_TABLES + 2])
@@ -56,6 +57,18 @@ sheaf_status sheaf_job_depend_on_dataset(sheaf_job *job, const char *role, const
             sheaf_type_name(dataset->type), (long long)dataset->file_bytes,
             (long long)(dataset->file_changed_ns / 1000000000), (long long)(dataset->file_changed_ns % 1000000000));
     SHEAF_CHECK(protect(job, dataset->file.text));
+    uint64_t hash = 0;
+    for (int index = 0; index < dataset->source_count; index++) {
+        struct stat facts;
+        if (stat(dataset->sources[index], &facts) != 0)
+            return sheaf_fail_errno(SHEAF_BAD_INPUT, dataset->sources[index], "read the file");
+        const int64_t stamp[] = {facts.st_size, facts.st_mtim.tv_sec, facts.st_mtim.tv_nsec};
+        hash = XXH3_64bits_withSeed(stamp, sizeof stamp, hash);
+        SHEAF_CHECK(protect(job, dataset->sources[index]));
+    }
+    if (dataset->source_count > 0)
+        fprintf(job->identity_stream, "%s: source files whose sizes and dates hash to %016llx\n", role,
+                (unsigned long long)hash);
     sheaf_path opened; /* which differs if it led to the other by a link */
     SHEAF_CHECK(sheaf_path_format(&opened, "%.*s", (int)(dataset->path - 1 - dataset->name.text), dataset->name.text));
     return protect(job, opened.text);

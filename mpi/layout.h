@@ -9,7 +9,7 @@
 typedef enum {
     SHEAF_IN_STORE,  /* the HDF5 file */
     SHEAF_AS_OUTPUT, /* there too, unless the output is TIFF; for a job's one volume */
-    SHEAF_IN_SCRATCH /* gone when the job is done */
+    SHEAF_IN_SCRATCH /* gone when the job is done; the only result of its phase */
 } sheaf_place;
 
 typedef struct sheaf_array {

@@ -15,7 +15,12 @@ sheaf_status sheaf_ledger_init(sheaf_ledger *ledger, const sheaf_phase *phase, s
     snprintf(group, sizeof group, "/status/%s", phase->name);
     snprintf(states.path, sizeof states.path, "%s/state", group);
     snprintf(reasons.path, sizeof reasons.path, "%s/reason", group);
-    *ledger = (sheaf_ledger){*phase, sheaf_layout_array(layout, states), sheaf_layout_array(layout, reasons), NULL};
+    *ledger = (sheaf_ledger){*phase, sheaf_layout_array(layout, states), sheaf_layout_array(layout, reasons)};
+    if (phase->results[0].array->place == SHEAF_IN_SCRATCH) {
+        sheaf_array token = {.type = SHEAF_UINT64, .shape = {1, {1}}};
+        snprintf(token.path, sizeof token.path, "%s/token", group);
+        ledger->token_array = sheaf_layout_array(layout, token);
+    }
     sheaf_layout_text(layout, states.path, "values", "0 pending, 1 done, 2 failed");
     sheaf_layout_text(layout, group, "items", phase->items_name);
     sheaf_layout_numbers(layout, group, "grain", SHEAF_INT64, &(double){(double)phase->grain}, 0);

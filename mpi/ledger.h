@@ -12,7 +12,8 @@ enum { SHEAF_REASON_SIZE = 256 };
 typedef struct {
     sheaf_phase phase;
     sheaf_array *states_array, *reasons_array;
-    uint8_t *states; /* [unit] */
+    sheaf_array *token_array; /* of a phase that fills a scratch file: which file that is */
+    uint8_t *states;          /* [unit] */
 } sheaf_ledger;
 
 /* Declares its arrays. Every unit starts as pending. */

@@ -4,6 +4,7 @@
 #include "src/raw.h"
 
 #include <stdlib.h>
+#include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <xxhash.h>
@@ -37,9 +38,7 @@ static sheaf_status name_scratch(const sheaf_output *output, const sheaf_array *
     SHEAF_CHECK(sheaf_path_absolute(&absolute, output->store_name.text));
     return sheaf_path_format(
         name, "%s/%s.%016llx.%s.scratch", output->controls->scratch ? output->controls->scratch : beside.text,
-        sheaf_path_base(absolute.text),
-        (unsigned long long)XXH3_64bits_withSeed(absolute.text, strlen(absolute.text),
-                                                 XXH3_64bits(output->identity, strlen(output->identity))),
+        sheaf_path_base(absolute.text), (unsigned long long)XXH3_64bits(absolute.text, strlen(absolute.text)),
         sheaf_path_base(array->path));
 }
 
@@ -99,13 +98,9 @@ static bool has_folder(const sheaf_output *output)
 /* Slices of two runs must never lie side by side, so unlike a file, a folder's old result goes at the start. */
 static sheaf_status empty_folder(const sheaf_output *output)
 {
+    sheaf_path name;
     unlink(output->store_name.text);
-    for (int64_t slice = 0;; slice++) {
-        sheaf_path name;
-        SHEAF_CHECK(sheaf_slice_name(output->controls->output, slice, "", &name));
-        if (unlink(name.text) != 0 && slice >= output->tiff->array->shape.size[0])
-            return SHEAF_OK;
-    }
+    return sheaf_slices_find(output->controls->output, true, &name);
 }
 
 /* The store gets its name last, so that NAME.partial always opens and always has its space. */
@@ -166,19 +161,30 @@ static sheaf_status prepare(sheaf_output *output)
                                               : SHEAF_OK;
 }
 
-/* Scratch files may have been swept away since the last run; their phases are then done again. */
-static sheaf_status restore_scratch(sheaf_output *output)
+/* The ledger speaks of one scratch file, which holds the same token after its values. That file may have been swept
+ * away since the last run, or be in another folder now; its phase is then done again. */
+static sheaf_status restore_scratch(sheaf_ledger *ledger)
 {
-    for (sheaf_ledger *ledger = output->ledgers; ledger < output->ledgers + output->phases; ledger++)
-        SHEAF_EACH_RESULT (result, &ledger->phase) {
-            sheaf_sink *sink = result->array->sink;
-            if (result->array->place != SHEAF_IN_SCRATCH)
-                continue;
-            if (!sheaf_path_exists(sink->working.text))
-                SHEAF_CHECK(sheaf_ledger_reset(ledger));
-            SHEAF_CHECK(sink->ops->create(sink));
-        }
-    return SHEAF_OK;
+    sheaf_status status = SHEAF_OK;
+    sheaf_sink scratch = *ledger->phase.results[0].array->sink, *record = ledger->token_array->sink;
+    const sheaf_box one = sheaf_box_whole(ledger->token_array->shape);
+    const int64_t bytes = sheaf_array_bytes(scratch.array);
+    uint64_t expected = 0, token = 0;
+    SHEAF_CHECK(sheaf_file_reserve(scratch.working.text, bytes + (int64_t)sizeof token));
+    SHEAF_CHECK(sheaf_sink_open_descriptor(&scratch));
+    const sheaf_raw tail = {scratch.working.text, scratch.descriptor, bytes, one, sizeof token};
+    SHEAF_TRY(sheaf_raw_read(&tail, one, &token, one, 1));
+    SHEAF_TRY(record->ops->read(record, one, &expected, 1));
+    if (token == 0 || token != expected) {
+        SHEAF_TRY(sheaf_ledger_reset(ledger));
+        if (getrandom(&token, sizeof token, 0) < 0)
+            SHEAF_TRY(sheaf_fail_errno(SHEAF_FAILED, scratch.working.text, "label the file"));
+        SHEAF_TRY(sheaf_raw_write(&tail, one, &token));
+        SHEAF_TRY(record->ops->write(record, one, &token));
+    }
+done:
+    close(scratch.descriptor);
+    return status;
 }
 
 static sheaf_status open_sinks(sheaf_output *output, bool scratch)
@@ -212,7 +218,9 @@ sheaf_status sheaf_output_open(sheaf_output *output)
                                  output->layout, &output->store));
     if (finished)
         return SHEAF_OK;
-    SHEAF_CHECK(sheaf_team_agree(world, first ? restore_scratch(output) : SHEAF_OK));
+    for (sheaf_ledger *ledger = output->ledgers; ledger < output->ledgers + output->phases; ledger++)
+        if (ledger->token_array)
+            SHEAF_CHECK(sheaf_team_agree(world, first ? restore_scratch(ledger) : SHEAF_OK));
     return sheaf_team_agree(world, open_sinks(output, true));
 }
 

@@ -22,12 +22,14 @@ static void add_difference(const char *lead, const char *text, const char *other
         }
 }
 
-static sheaf_status check_same_job(const sheaf_output *output, const sheaf_h5_file *store)
+static sheaf_status check_same_job(const sheaf_output *output, const sheaf_h5_file *store, bool *ours)
 {
     sheaf_status status = SHEAF_OK;
     char *format = sheaf_h5_file_attribute(store, "/", "sheaf_format");
     char *identity = sheaf_h5_file_attribute(store, "/status", "identity");
-    if (format && strtol(format, NULL, 10) > SHEAF_FORMAT) {
+    const bool newer = format && strtol(format, NULL, 10) > SHEAF_FORMAT;
+    *ours = format && identity && !newer;
+    if (newer) {
         status = sheaf_fail(SHEAF_BAD_INPUT, "%s has format %s, from a newer sheaf", store->name.text, format);
     } else if (!format || !identity) {
         status = sheaf_fail(SHEAF_BAD_INPUT, "%s was not written by sheaf", store->name.text);
@@ -72,12 +74,13 @@ static sheaf_status check_tiff(const sheaf_output *output, bool published)
     return SHEAF_OK;
 }
 
-static sheaf_status take_up(sheaf_output *output, bool published)
+/* `*ours` is whether the file is an output that this version could have made. */
+static sheaf_status take_up(sheaf_output *output, bool published, bool *ours)
 {
     sheaf_status status = SHEAF_OK;
     sheaf_h5_file *store = NULL;
     SHEAF_TRY(sheaf_h5_file_open(published ? output->store_name.text : output->store_partial.text, &store));
-    SHEAF_TRY(check_same_job(output, store));
+    SHEAF_TRY(check_same_job(output, store, ours));
     for (int index = 0; index < output->phases; index++)
         SHEAF_TRY(sheaf_ledger_read(&output->ledgers[index], store));
     if (output->tiff)
@@ -96,7 +99,7 @@ static sheaf_status check_nothing_there(const sheaf_output *output)
         return sheaf_fail(SHEAF_BAD_INPUT, "%s is an unfinished run; --resume continues it, --overwrite starts afresh",
                           output->store_partial.text);
     if (output->tiff && output->tiff->ops == &sheaf_folder_sink)
-        SHEAF_CHECK(sheaf_slice_name(output->controls->output, 0, "", &first));
+        SHEAF_CHECK(sheaf_slices_find(output->controls->output, false, &first));
     else
         SHEAF_CHECK(sheaf_path_format(&first, "%s", output->controls->output));
     if (sheaf_path_exists(first.text) || sheaf_path_exists(output->store_name.text))
@@ -111,10 +114,13 @@ sheaf_status sheaf_output_inspect(sheaf_output *output)
     const bool partial = sheaf_path_exists(output->store_partial.text);
     output->start = SHEAF_FRESH;
     if (controls->resume && (partial || sheaf_path_exists(output->store_name.text))) {
-        if (take_up(output, !partial) == SHEAF_OK)
+        bool ours = false;
+        if (take_up(output, !partial, &ours) == SHEAF_OK)
             return SHEAF_OK;
-        if (!controls->overwrite)
-            return sheaf_fail(SHEAF_BAD_INPUT, "cannot resume: %s. --overwrite starts afresh", sheaf_message());
+        if (!controls->overwrite || !ours)
+            return sheaf_fail(SHEAF_BAD_INPUT, "cannot resume: %s. --overwrite%s starts afresh", sheaf_message(),
+                              ours ? "" : " without --resume");
+        sheaf_say(output->log, SHEAF_WARNING, "starting afresh: %s", sheaf_message());
         for (sheaf_ledger *ledger = output->ledgers; ledger < output->ledgers + output->phases; ledger++)
             memset(ledger->states, SHEAF_UNIT_PENDING, (size_t)sheaf_phase_units(&ledger->phase));
     }

@@ -15,6 +15,9 @@ typedef struct {
     sheaf_shape chunk; /* of rank 0 if it has none */
     bool compressed;
     int64_t file_bytes, file_changed_ns; /* at opening */
+    char **sources;                      /* the files of a virtual dataset */
+    int source_count;
+    int64_t unwritten_chunks; /* which read as the fill value */
     struct sheaf_dataset_access *access;
 } sheaf_dataset;
 

@@ -67,7 +67,7 @@ static sheaf_status find_type(sheaf_dataset *dataset, bool *native)
 }
 
 /* Looks where HDF5 will: it reads a source that it cannot find as zeros, with no error. */
-static bool source_opens(const sheaf_dataset *dataset, const char *name, const char *path)
+static bool source_opens(const sheaf_dataset *dataset, const char *name, const char *path, sheaf_path *found)
 {
     const sheaf_path folder = sheaf_path_folder(dataset->file.text);
     const char *prefix = getenv("HDF5_VDS_PREFIX");
@@ -75,13 +75,12 @@ static bool source_opens(const sheaf_dataset *dataset, const char *name, const c
     const char *const folders[] = {NULL, prefix ? prefix : folder.text, folder.text, "."};
     bool opens = false;
     for (int index = 0; index < SHEAF_COUNT(folders) && !opens; index++) {
-        sheaf_path candidate;
         if (folders[index])
-            sheaf_path_format(&candidate, "%s/%s", folders[index], relative);
+            sheaf_path_format(found, "%s/%s", folders[index], relative);
         else
-            sheaf_path_format(&candidate, "%s", strcmp(name, ".") == 0 ? dataset->file.text : name);
+            sheaf_path_format(found, "%s", strcmp(name, ".") == 0 ? dataset->file.text : name);
         const hid_t own = H5Iget_file_id(dataset->access->id), properties = H5Fget_access_plist(own);
-        const hid_t file = H5Fopen(candidate.text, H5F_ACC_RDONLY, properties);
+        const hid_t file = H5Fopen(found->text, H5F_ACC_RDONLY, properties);
         opens = file >= 0 && H5Oexists_by_name(file, path, H5P_DEFAULT) > 0;
         sheaf_h5_close(file);
         sheaf_h5_close(properties);
@@ -90,18 +89,22 @@ static bool source_opens(const sheaf_dataset *dataset, const char *name, const c
     return opens;
 }
 
-static sheaf_status check_sources(const sheaf_dataset *dataset, hid_t creation)
+static sheaf_status find_sources(sheaf_dataset *dataset, hid_t creation)
 {
     size_t count = 0;
     H5Pget_virtual_count(creation, &count);
+    SHEAF_CHECK(SHEAF_NEW(&dataset->sources, count));
     for (size_t index = 0; index < count; index++) {
-        sheaf_path name = {""}, path = {""};
+        sheaf_path name = {""}, path = {""}, found = {""};
         H5Pget_virtual_filename(creation, index, name.text, sizeof name);
         H5Pget_virtual_dsetname(creation, index, path.text, sizeof path);
-        const bool is_pattern = strchr(name.text, '%') || strchr(path.text, '%');
-        if (!is_pattern && !source_opens(dataset, name.text, path.text))
+        if (strchr(name.text, '%') || strchr(path.text, '%')) /* a pattern */
+            continue;
+        if (!source_opens(dataset, name.text, path.text, &found))
             return sheaf_fail(SHEAF_BAD_INPUT, "%s takes its values from %s:%s, which cannot be opened",
                               dataset->name.text, name.text, path.text);
+        if (!(dataset->sources[dataset->source_count++] = strdup(found.text)))
+            return sheaf_fail(SHEAF_FAILED, "out of host memory");
     }
     return SHEAF_OK;
 }
@@ -125,6 +128,11 @@ static sheaf_status inspect_chunks(sheaf_dataset *dataset, hid_t creation)
                               dataset->name.text, filter, name);
         access->shuffled |= index == 0 && filter == H5Z_FILTER_SHUFFLE;
     }
+    const hid_t space = H5Dget_space(access->id);
+    hsize_t written = 0;
+    if (H5Dget_num_chunks(access->id, space, &written) >= 0)
+        dataset->unwritten_chunks = sheaf_dataset_chunks(dataset) - (int64_t)written;
+    sheaf_h5_close(space);
     dataset->compressed = filters > 0;
     if (filter == H5Z_FILTER_DEFLATE && filters == 1 + access->shuffled)
         access->storage = SHEAF_GZIP_CHUNKS;
@@ -155,7 +163,7 @@ static sheaf_status inspect(sheaf_dataset *dataset)
     SHEAF_TRY(find_shape(dataset));
     SHEAF_TRY(find_type(dataset, &native));
     if (layout == H5D_VIRTUAL)
-        SHEAF_TRY(check_sources(dataset, creation));
+        SHEAF_TRY(find_sources(dataset, creation));
     else if (layout == H5D_CHUNKED)
         SHEAF_TRY(inspect_chunks(dataset, creation));
     else if (layout == H5D_CONTIGUOUS && H5Dget_storage_size(access->id) > 0 && H5Pget_external_count(creation) == 0)
@@ -221,6 +229,9 @@ void sheaf_dataset_close(sheaf_dataset *dataset)
             close(dataset->access->descriptor);
         free(dataset->access->addresses);
         free(dataset->access);
+        for (int index = 0; index < dataset->source_count; index++)
+            free(dataset->sources[index]);
+        free(dataset->sources);
     }
     free(dataset);
 }

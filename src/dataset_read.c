@@ -106,8 +106,8 @@ static sheaf_status read_gzip_chunk(const request *wanted, sheaf_box chunk, unsi
         return read_through_library(wanted, sheaf_box_overlap(chunk, wanted->box));
     uLongf length = (uLongf)chunk_bytes(dataset);
     if (uncompress(values, &length, stored, size) != Z_OK || length != (uLongf)chunk_bytes(dataset))
-        return sheaf_fail(SHEAF_BAD_INPUT, "%s is damaged: the chunk that starts at element %lld does not decompress",
-                          dataset->name.text, (long long)sheaf_box_offset(chunk, sheaf_box_whole(dataset->shape)));
+        return sheaf_fail(SHEAF_BAD_INPUT, "%s is damaged: a chunk at index %lld of its first axis does not decompress",
+                          dataset->name.text, (long long)chunk.first[0]);
     if (dataset->access->shuffled) {
         unshuffle(stored, values, sheaf_box_elements(chunk), sheaf_type_size(dataset->type));
         values = stored;

@@ -61,6 +61,7 @@ def test_at_any_rank_count(line, cause, ranks):
         ("recon odd.h5:/counts", "--flats"),
         ("recon narrow.h5", "3 x 39"),
         ("recon nan.h5", "view 0"),
+        ("recon scan.h5 --arc 0 --center 20", "every view at 0 degrees"),
         ("recon scan.h5 --rows 2:9", "rows 0 to 2"),
         ("recon scan.h5 --center 40", "off the detector"),
         ("recon scan.h5 --arc 90", "give --center"),
@@ -86,9 +87,19 @@ def test_an_output_replaces_nothing_unasked():
     before = Path("scan.h5").read_bytes(), Path("short.h5").read_bytes()
     assert "--overwrite" in refusal("recon scan.h5 -o short.h5")
     assert "not written by sheaf" in refusal("recon scan.h5 -o short.h5 --resume")
+    assert "not written by sheaf" in refusal("recon scan.h5 -o short.h5 --resume --overwrite")
     assert "is an input" in refusal("recon scan.h5 -o alias.h5 --overwrite")
     run("recon scan.h5 -o short.h5 --overwrite --time-limit 0.001", status=75)
     assert (Path("scan.h5").read_bytes(), Path("short.h5").read_bytes()) == before
+
+
+def test_a_folder_never_mixes_the_slices_of_two_runs():
+    os.mkdir("slices")
+    for name in "slice_00007.tif", "slice_00007.tif.txt":
+        Path("slices", name).touch()
+    assert "slice_00007.tif exists" in refusal("recon scan.h5 -o slices/")
+    run("recon scan.h5 -o slices/ --rows 0:1 --overwrite")
+    assert sorted(os.listdir("slices")) == ["sheaf.h5", "slice_00000.tif", "slice_00007.tif.txt"]
 
 
 def test_a_gpu_that_is_asked_for_must_be_there():

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import tifffile
 import yaml
-from launcher import read, result, run, same_bits, write
+from launcher import read, refusal, result, run, same_bits, write
 from PIL import Image
 from scans import counts, write_scan
 
@@ -64,6 +64,15 @@ def test_links_and_virtual_datasets_lead_from_the_master_file(expected):
         file["exchange/data_white"] = h5py.ExternalLink("frames.h5", "flats")
         file["unrelated"] = h5py.ExternalLink("gone.h5", "nothing")
     assert same_bits(result("recon beamline/scan.h5", ranks=2), expected)
+    assert "is an input" in refusal("project beamline/scan.h5:/exchange/data --views 1 -o beamline/frames.h5")
+    os.utime("beamline/frames.h5", (0, 0))
+    assert "source files" in refusal("recon beamline/scan.h5 -o result.h5 --resume")
+
+
+def test_a_scan_that_was_cut_short_gets_a_warning():
+    with h5py.File("scan.h5", "w") as file:
+        file.create_dataset("data", (20, 2, 8), np.float32, chunks=(1, 2, 8))[:15] = 1
+    assert "5 of the chunks" in run("backproject scan.h5 -o out.h5").stderr
 
 
 def test_each_dataset_can_be_named(expected):

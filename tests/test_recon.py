@@ -83,13 +83,45 @@ def test_bad_pixels_are_repaired_and_counted():
     scan["data_white"][:, 0, 17] = 0  # dead in all 48 views
     scan["data"][5, 0, 20] = np.nan
     scan["data"][7, 1] = np.inf  # a whole line
-    scan["data"][9, 2, 3] = 0  # under the dark
+    scan["data"][9, 2, 3] = 0  # under the dark, but alone
+    scan["data"][20:22, 2, 10:20] = 0  # opaque
     write_scan("scan.h5", scan)
     log = run("recon scan.h5 --center 19.5 -o out.h5").stderr
-    assert read("out.h5", "repairs").tolist() == [[49, 0, 0], [40, 0, 0], [0, 1, 0]]
-    assert "89 of 5760 values were dead or not finite" in log
+    assert read("out.h5", "repairs").tolist() == [[49, 0, 0], [40, 0, 0], [1, 20, 0]]
+    assert "90 of 5760 values were dead" in log
     assert np.isfinite(read("out.h5")).all()
     assert error(read("out.h5")[:2], result("recon clean.h5 --center 19.5")[:2]) < 0.03
+
+
+@pytest.mark.parametrize("darks", [1, 3])
+def test_a_dead_pixel_is_known_by_its_noise_or_its_neighbours(darks):
+    scan = counts()
+    scan["data_dark"] = scan["data_dark"][:darks]
+    scan["data_dark"][:, 0, 17] = [100, 96, 104][:darks]
+    scan["data_white"][:, 0, 17] = [103, 99, 101, 100]
+    write_scan("scan.h5", scan)
+    run("recon scan.h5 --center 19.5 -o out.h5")
+    assert read("out.h5", "repairs")[:, 0].tolist() == [48, 0, 0]
+
+
+@pytest.mark.parametrize("arc", [180, 360])
+def test_the_axis_is_found_despite_blank_frames_unlit_rows_and_drift(arc):
+    random = np.random.default_rng(0)
+    sinogram = disc_sinogram(even(180, arc), 256, 140.25, [(0.05, 0.4, 0.2, 0.3), (0, 0.45, 0.05, 1)])
+    beam = np.full((4, 256), 20000.0)
+    beam[0] = beam[:, :20] = 0
+    frames = beam * (np.exp(-sinogram) * np.linspace(1, 0.95, 180)[:, None])[:, None]
+    frames[60:64] = 0
+    scan = {"data": frames, "data_white": np.array([beam] * 10), "data_dark": np.zeros((10, 4, 256))}
+    scan = {key: random.poisson(values + 100) for key, values in scan.items()}
+    write_scan("scan.h5", scan | {"theta": even(180, arc)})
+    assert "fits little better" not in run("recon scan.h5 -o out.h5 --shape 8,8").stderr
+    assert read("out.h5", "center")[0] == pytest.approx(140.25, abs=0.3)
+
+
+def test_a_doubtful_axis_gets_a_warning():
+    write_sinogram("scan.h5", np.random.default_rng(0).normal(size=(200, 200)), even(200))
+    assert "fits little better" in run("recon scan.h5 -o out.h5 --shape 8,8").stderr
 
 
 def test_a_row_range_gives_those_slices():
@@ -99,7 +131,13 @@ def test_a_row_range_gives_those_slices():
 
 def test_the_tooth_under_mpirun(data):
     run(f"recon {data}/tooth.h5 -o tooth.h5 --export out/", ranks=2)
-    assert read("tooth.h5", "center")[0] == pytest.approx(295, abs=0.5)
+    # The centre of mass circles the axis. That puts it at 295.6; TomoPy's search gives 295, and a less sharp slice.
+    scan = {key: read(data / "tooth.h5", f"exchange/{key}") for key in counts()}
+    mass, t = line_integrals(scan)[:, 0], np.radians(scan["theta"])
+    mass[mass < 0.05] = 0
+    circle = np.linalg.lstsq(np.c_[t**0, np.cos(t), np.sin(t)], mass @ np.arange(640) / mass.sum(1), rcond=None)[0]
+    assert read("tooth.h5", "center")[0] == pytest.approx(circle[0], abs=0.5)
+    assert read("tooth.h5").clip(max=0).sum() > result(f"recon {data}/tooth.h5 --center 295").clip(max=0).sum()
     picture = np.asarray(Image.open("out/tooth_slice.png"))
     assert np.corrcoef(picture.ravel(), read("tooth.h5")[1].ravel())[0, 1] > 0.99
 

@@ -133,6 +133,19 @@ def test_only_the_same_job_resumes():
     assert Path("out.h5").read_bytes() == finished
 
 
+def test_only_the_scratch_file_that_was_filled_is_trusted():
+    write_scan("scan.h5", counts(rows=200), chunks=(1, 200, 40), compression="gzip")
+    whole = result("recon scan.h5")
+    os.mkdir("first")
+    run("recon scan.h5 -o out.h5 --scratch first --time-limit 0.001", status=75)
+    run("recon scan.h5 -o out.h5 --resume")
+    with h5py.File("out.h5", "a") as file:
+        file[STATE][2] = PENDING
+    run("recon scan.h5 -o out.h5 --resume --scratch first")
+    assert same_bits(read("out.h5"), whole)
+    assert os.listdir("first") == []
+
+
 def flip_bytes(name, offset):
     """Damages the file, or mends it again, as a failing disk would: its date stays."""
     date = os.stat(name).st_mtime_ns

@@ -58,6 +58,10 @@ sheaf_status tomo_open_projections(tomo *state, sheaf_job *job)
     SHEAF_CHECK(check_limit(data, 0, "views", TOMO_MOST_VIEWS));
     SHEAF_CHECK(check_limit(data, 1, "rows", TOMO_MOST_SLICES));
     SHEAF_CHECK(check_limit(data, 2, "columns", TOMO_LONGEST_SIDE));
+    if (data->dataset->unwritten_chunks > 0)
+        sheaf_say(sheaf_job_log(job), SHEAF_WARNING,
+                  "%lld of the chunks of %s were never written; was the scan cut short?",
+                  (long long)data->dataset->unwritten_chunks, data->dataset->name.text);
     return select_rows(state);
 }
 

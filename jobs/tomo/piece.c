@@ -50,28 +50,26 @@ sheaf_status tomo_piece_load(const tomo *state, sheaf_range slices, sheaf_range 
 }
 
 sheaf_status tomo_piece_correct(const tomo *state, sheaf_device *device, int slices, sheaf_range views,
-                                const void *memory, float *means, float *corrected, int64_t *tallies)
+                                const void *memory, sheaf_response *responses, float *corrected, int64_t *tallies)
 {
     const sheaf_tomo_ops *ops = sheaf_tomo_ops_for(device);
     const parts piece = parts_of(state, (sheaf_range){0, slices}, views);
     const int rows = (int)state->data.shape.size[1], columns = (int)state->data.shape.size[2];
-    const int64_t pixels = (int64_t)slices * columns;
-    float *mean_of[PARTS] = {0};
+    sheaf_calibration calibration = {.slices = slices, .columns = columns};
     for (int part = FLATS; part < PARTS; part++) {
         const tomo_stack *stack = piece.stacks[part];
-        if (!stack->dataset)
-            continue;
-        mean_of[part] = means + (part - FLATS) * pixels;
-        SHEAF_CHECK(ops->average(device, (const char *)memory + piece.offsets[part], stack->dataset->type,
-                                 (int)stack->shape.size[0], pixels, mean_of[part]));
+        if (stack->dataset)
+            *(part == FLATS ? &calibration.flats : &calibration.darks) = (sheaf_exposures){
+                (const char *)memory + piece.offsets[part], stack->dataset->type, (int)stack->shape.size[0]};
     }
+    if (state->flats.dataset)
+        SHEAF_CHECK(ops->calibrate(device, &calibration, responses));
     const sheaf_frames frames = {
         .values = memory,
         .type = state->data.dataset->type,
         .slab = state->projection.forward ? sheaf_image_slab(slices, rows, columns)
                                           : sheaf_sinogram_slab(slices, (int)views.count, columns),
-        .flat = mean_of[FLATS],
-        .dark = mean_of[DARKS],
+        .responses = state->flats.dataset ? responses : NULL,
         .take_log = state->take_log,
     };
     SHEAF_CHECK(device->ops->clear(device, tallies, (int64_t)sizeof *tallies * SHEAF_TALLIES * slices));

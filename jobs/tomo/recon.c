@@ -7,6 +7,11 @@ static sheaf_status weigh_views(tomo *state, sheaf_job *job)
 {
     const sheaf_geometry *geometry = &state->projection.geometry;
     double missing = 0;
+    sheaf_arc arc;
+    SHEAF_CHECK(sheaf_angles_arc(geometry->angles, geometry->views, &arc));
+    if (arc.extent == 0)
+        return sheaf_fail(SHEAF_BAD_INPUT, "%s has every view at %g degrees; give --angles or --arc",
+                          state->data.dataset->name.text, geometry->angles[0]);
     SHEAF_CHECK(SHEAF_NEW(&state->weights, geometry->views));
     SHEAF_CHECK(sheaf_angles_weights(geometry->angles, geometry->views, state->weights, &missing));
     if (missing > 0)

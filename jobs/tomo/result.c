@@ -20,7 +20,7 @@ void tomo_declare_result(tomo *state, sheaf_job *job, sheaf_array description, c
 static sheaf_status report_repairs(const tomo *state, const sheaf_log *log)
 {
     static const char *const outcomes[SHEAF_TALLIES] = {
-        [SHEAF_REPAIRED] = "dead or not finite, and filled from neighbours",
+        [SHEAF_REPAIRED] = "dead, blank or not finite, and filled from neighbours",
         [SHEAF_FLOORED] = "no brighter than the dark, and raised to a transmission of 1e-6",
         [SHEAF_SATURATED] = "beyond float16, and written as 65504",
     };

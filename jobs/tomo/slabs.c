@@ -33,9 +33,9 @@ static sheaf_slab result_slab(const tomo *state, int64_t slices)
                                      : sheaf_image_slab((int)slices, geometry->rows, geometry->columns);
 }
 
-/* The floats in each of a rank's buffers. */
+/* The elements in each of a rank's buffers. */
 typedef struct {
-    int64_t corrected, means, unrounded;
+    int64_t corrected, responses, unrounded;
 } buffer_sizes;
 
 static buffer_sizes size_buffers(const tomo *state, const sheaf_worker *worker)
@@ -45,7 +45,7 @@ static buffer_sizes size_buffers(const tomo *state, const sheaf_worker *worker)
                                                         : own_views(state, worker).count * geometry->bins;
     return (buffer_sizes){
         .corrected = worker->capacity * per_slice,
-        .means = 2 * worker->capacity * geometry->bins,
+        .responses = worker->capacity * geometry->bins,
         .unrounded =
             state->result->type == SHEAF_FLOAT16 ? sheaf_slab_elements(result_slab(state, worker->capacity)) : 0,
     };
@@ -57,7 +57,8 @@ static sheaf_status measure(const void *job_state, const sheaf_worker *worker, s
     const sheaf_projection projection = own_projection(state, worker);
     const buffer_sizes sizes = size_buffers(state, worker);
     SHEAF_CHECK(sheaf_projector_estimate(worker->device, &projection, &needs->work_bytes, &needs->kernel));
-    needs->work_bytes += (sizes.corrected + sizes.means + sizes.unrounded) * (int64_t)sizeof(float);
+    needs->work_bytes += (sizes.corrected + sizes.unrounded) * (int64_t)sizeof(float) +
+                         sizes.responses * (int64_t)sizeof(sheaf_response);
     if (state->weights) {
         const sheaf_ramp_settings ramp = own_ramp(state, worker);
         needs->work_bytes += sheaf_ramp_bytes(&ramp);
@@ -73,7 +74,7 @@ static sheaf_status begin(void *job_state, const sheaf_worker *worker)
     const sheaf_projection projection = own_projection(state, worker);
     const buffer_sizes sizes = size_buffers(state, worker);
     SHEAF_CHECK(SHEAF_DEVICE_NEW(worker->device, &state->corrected, sizes.corrected));
-    SHEAF_CHECK(SHEAF_DEVICE_NEW(worker->device, &state->means, sizes.means));
+    SHEAF_CHECK(SHEAF_DEVICE_NEW(worker->device, &state->responses, sizes.responses));
     if (sizes.unrounded)
         SHEAF_CHECK(SHEAF_DEVICE_NEW(worker->device, &state->unrounded, sizes.unrounded));
     if (state->weights) {
@@ -89,7 +90,7 @@ static void end(void *job_state, const sheaf_worker *worker)
     sheaf_projector_destroy(state->projector);
     sheaf_ramp_destroy(state->ramp);
     worker->device->ops->release(state->corrected);
-    worker->device->ops->release(state->means);
+    worker->device->ops->release(state->responses);
     worker->device->ops->release(state->unrounded);
 }
 
@@ -106,7 +107,7 @@ static sheaf_status compute(void *job_state, const sheaf_worker *worker, sheaf_r
     const sheaf_range views = own_views(state, worker);
     const sheaf_slab slab = result_slab(state, count);
     float *values = state->unrounded ? state->unrounded : results[RESULT];
-    SHEAF_CHECK(tomo_piece_correct(state, worker->device, count, views, input, state->means, state->corrected,
+    SHEAF_CHECK(tomo_piece_correct(state, worker->device, count, views, input, state->responses, state->corrected,
                                    results[REPAIRS]));
     if (state->ramp)
         SHEAF_CHECK(sheaf_ramp_apply(state->ramp, state->corrected, count));

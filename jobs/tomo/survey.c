@@ -29,7 +29,7 @@ static sheaf_status measure(const void *job_state, const sheaf_worker *worker, s
     return SHEAF_OK;
 }
 
-/* A damaged row is left out here; it fails its own slab later. */
+/* Rows that are mostly unlit are left out. So is a damaged one, which fails its own slab later. */
 static sheaf_status load(void *job_state, const sheaf_worker *worker, sheaf_range item, void *input)
 {
     (void)item;
@@ -37,19 +37,27 @@ static sheaf_status load(void *job_state, const sheaf_worker *worker, sheaf_rang
     const tomo *state = job_state;
     const int64_t count = sinogram_values(state), rows = sheaf_min(SURVEYED_ROWS, state->slices.count);
     int64_t tallies[SHEAF_TALLIES], summed = 0;
-    float *sum = input, *corrected = NULL, *means = NULL;
+    float *sum = input, *corrected = NULL;
+    sheaf_response *responses = NULL;
     char *piece = NULL;
     memset(sum, 0, (size_t)count * sizeof *sum);
     SHEAF_TRY(SHEAF_NEW(&piece, tomo_piece_bytes(state, 1, all_views(state))));
     SHEAF_TRY(SHEAF_NEW(&corrected, count));
-    SHEAF_TRY(SHEAF_NEW(&means, 2 * state->projection.geometry.bins));
+    SHEAF_TRY(SHEAF_NEW(&responses, state->projection.geometry.bins));
     for (int64_t index = 0; index < rows; index++) {
         const sheaf_range row = {(2 * index + 1) * state->slices.count / (2 * rows), 1};
         status = tomo_piece_load(state, row, all_views(state), piece, worker->device->threads);
         if (status == SHEAF_BAD_INPUT)
             continue;
         SHEAF_TRY(status);
-        SHEAF_TRY(tomo_piece_correct(state, worker->device, 1, all_views(state), piece, means, corrected, tallies));
+        SHEAF_TRY(tomo_piece_correct(state, worker->device, 1, all_views(state), piece, responses, corrected, tallies));
+        if (2 * (tallies[SHEAF_REPAIRED] + tallies[SHEAF_FLOORED]) > count) {
+            status = sheaf_fail(SHEAF_BAD_INPUT,
+                                "%s: every row searched for the axis is mostly dead or dark; check the flats and "
+                                "darks, or give --center",
+                                state->data.dataset->name.text);
+            continue;
+        }
 #pragma omp parallel for num_threads(worker->device->threads)
         for (int64_t value = 0; value < count; value++)
             sum[value] += corrected[value];
@@ -59,7 +67,7 @@ static sheaf_status load(void *job_state, const sheaf_worker *worker, sheaf_rang
 done:
     free(piece);
     free(corrected);
-    free(means);
+    free(responses);
     return status;
 }
 
@@ -68,7 +76,8 @@ static sheaf_status compute(void *job_state, const sheaf_worker *worker, sheaf_r
 {
     (void)item;
     const sheaf_geometry *geometry = &((const tomo *)job_state)->projection.geometry;
-    return sheaf_center_find(worker->device, input, geometry->angles, geometry->views, geometry->bins, results[0]);
+    return sheaf_center_find(worker->device, input, geometry->angles, geometry->views, geometry->bins, results[0],
+                             results[1]);
 }
 
 static sheaf_status conclude(void *job_state, sheaf_job *job)
@@ -77,6 +86,11 @@ static sheaf_status conclude(void *job_state, sheaf_job *job)
     SHEAF_CHECK(sheaf_job_fetch(job, state->center, &state->projection.geometry.center));
     sheaf_say(sheaf_job_log(job), SHEAF_NOTE, "found the rotation axis: --center %.8g",
               state->projection.geometry.center);
+    double contrast = 0;
+    SHEAF_CHECK(sheaf_job_fetch(job, state->contrast, &contrast));
+    if (contrast < SHEAF_CENTER_SURE_CONTRAST)
+        sheaf_say(sheaf_job_log(job), SHEAF_WARNING,
+                  "that axis fits little better than others; look at the result, and give --center if it is blurred");
     return SHEAF_OK;
 }
 
@@ -93,6 +107,12 @@ sheaf_status tomo_add_center_search(tomo *state, sheaf_job *job)
             "%d of %d over %d; give --center",
             state->data.dataset->name.text, geometry->views, geometry->bins, arc.extent, SHEAF_CENTER_LEAST_VIEWS,
             SHEAF_CENTER_LEAST_BINS, SHEAF_CENTER_LEAST_ARC);
+    if (arc.extent < 179.5)
+        sheaf_say(sheaf_job_log(job), SHEAF_WARNING,
+                  "the views cover only %.4g degrees, which can move the axis that is found by several pixels",
+                  arc.extent);
+    state->contrast = sheaf_layout_array(
+        sheaf_job_layout(job), (sheaf_array){.path = "/center_contrast", .type = SHEAF_FLOAT64, .shape = {1, {1}}});
     return sheaf_job_add_phase(job, &(sheaf_phase){
                                         .name = "center",
                                         .items_name = "sinograms",
@@ -100,7 +120,7 @@ sheaf_status tomo_add_center_search(tomo *state, sheaf_job *job)
                                         .grain = 1,
                                         .on_host = true,
                                         .essential = true,
-                                        .results = {{state->center, 0}},
+                                        .results = {{state->center, 0}, {state->contrast, 0}},
                                         .measure = measure,
                                         .load = load,
                                         .compute = compute,

@@ -18,12 +18,13 @@ typedef struct {
     double *angles;
     float *weights; /* of the views, if they are filtered */
     sheaf_projection projection;
-    sheaf_array *reordered, *center, *result, *repairs;
+    sheaf_array *reordered, *center, *contrast, *result, *repairs;
 
     /* What a rank holds during the main phase. */
     sheaf_projector *projector;
     sheaf_ramp *ramp;
-    float *corrected, *means, *unrounded;
+    sheaf_response *responses;
+    float *corrected, *unrounded;
 } tomo;
 
 void tomo_release(void *state);
@@ -38,9 +39,9 @@ sheaf_status tomo_open_flats(tomo *state, sheaf_job *job);
 int64_t tomo_piece_bytes(const tomo *state, int64_t slices, sheaf_range views);
 int64_t tomo_piece_load_bytes(const tomo *state, int threads);
 sheaf_status tomo_piece_load(const tomo *state, sheaf_range slices, sheaf_range views, void *piece, int threads);
-/* `means` is room for [2][slices][columns]. Sets `tallies`. */
+/* `responses` is room for [slices][columns]. Sets `tallies`. */
 sheaf_status tomo_piece_correct(const tomo *state, sheaf_device *device, int slices, sheaf_range views,
-                                const void *piece, float *means, float *corrected, int64_t *tallies);
+                                const void *piece, sheaf_response *responses, float *corrected, int64_t *tallies);
 
 /* angles.c and geometry.c: from the options, what the input stores and the defaults, in that order. */
 sheaf_status tomo_resolve_angles(tomo *state, sheaf_job *job);

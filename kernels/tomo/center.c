@@ -30,11 +30,45 @@ typedef struct {
     const double *angles;
     int views, bins;
     sheaf_arc arc;
+    float *means; /* of each view; NaN for one that is left out */
 } scan;
 
 static int rows_of(const level *search)
 {
     return search->full_turn ? 2 * search->views : search->views;
+}
+
+static int by_value(const void *left, const void *right)
+{
+    const float a = *(const float *)left, b = *(const float *)right;
+    return (a > b) - (a < b);
+}
+
+/* Every view of a sample has much the same mean. What differs is the beam's drift, which is taken off, or a blank
+ * frame, which is left out. */
+static sheaf_status level_views(scan *given)
+{
+    float *sorted = NULL;
+    SHEAF_CHECK(SHEAF_NEW(&given->means, given->views));
+    SHEAF_CHECK(SHEAF_NEW(&sorted, given->views));
+    for (int64_t view = 0; view < given->views; view++) {
+        double sum = 0;
+        for (int bin = 0; bin < given->bins; bin++)
+            sum += given->sinogram[view * given->bins + bin];
+        sorted[view] = given->means[view] = (float)(sum / given->bins);
+    }
+    qsort(sorted, (size_t)given->views, sizeof *sorted, by_value);
+    const float median = sorted[given->views / 2], spread = sorted[3 * given->views / 4] - sorted[given->views / 4];
+    for (int view = 0; view < given->views; view++)
+        if (fabsf(given->means[view] - median) > 5 * spread + fabsf(median) / 2)
+            given->means[view] = NAN;
+    free(sorted);
+    return SHEAF_OK;
+}
+
+static double distance_to(const scan *given, int view, double angle)
+{
+    return isnan(given->means[view]) ? INFINITY : fabs(remainder(given->angles[view] - angle, 360));
 }
 
 /* Averages the scan onto even angles and bins of `factor`. Where no view is near, it takes the nearest. */
@@ -47,12 +81,13 @@ static void resample(const scan *given, int factor, level *search)
         float *target = search->values + (int64_t)row * search->bins;
         double nearest = INFINITY, total = 0;
         for (int view = 0; view < given->views; view++)
-            nearest = fmin(nearest, fabs(remainder(given->angles[view] - angle, 360)));
+            nearest = fmin(nearest, distance_to(given, view, angle));
         const double reach = fmax(step, 1.5 * nearest);
         for (int view = 0; view < given->views; view++) {
-            const double weight = 1 - fabs(remainder(given->angles[view] - angle, 360)) / reach;
+            const double weight = 1 - distance_to(given, view, angle) / reach;
             for (int bin = 0; weight > 0 && bin < search->bins * factor; bin++)
-                target[bin / factor] += (float)weight * given->sinogram[(int64_t)view * given->bins + bin];
+                target[bin / factor] +=
+                    (float)weight * (given->sinogram[(int64_t)view * given->bins + bin] - given->means[view]);
             total += fmax(weight, 0);
         }
         for (int bin = 0; bin < search->bins; bin++)
@@ -60,7 +95,8 @@ static void resample(const scan *given, int factor, level *search)
     }
 }
 
-static void blur(const level *search, const float *source, float *target, bool across_views)
+/* Along the detector only: across views it would pull the first and last towards the rest, and so move the axis. */
+static void blur(const level *search, const float *source, float *target)
 {
     float taps[2 * BLUR_REACH + 1];
     for (int tap = -BLUR_REACH; tap <= BLUR_REACH; tap++)
@@ -70,9 +106,8 @@ static void blur(const level *search, const float *source, float *target, bool a
         for (int64_t bin = 0; bin < search->bins; bin++) {
             float sum = 0;
             for (int tap = -BLUR_REACH; tap <= BLUR_REACH; tap++)
-                sum += taps[tap + BLUR_REACH] *
-                       source[across_views ? sheaf_clamp(row + tap, 0, rows_of(search) - 1) * search->bins + bin
-                                           : row * search->bins + sheaf_clamp(bin + tap, 0, search->bins - 1)];
+                sum +=
+                    taps[tap + BLUR_REACH] * source[row * search->bins + sheaf_clamp(bin + tap, 0, search->bins - 1)];
             target[row * search->bins + bin] = sum;
         }
 }
@@ -148,11 +183,23 @@ static double wedge_energy(const level *search, int quarters)
     return total;
 }
 
+static double score(const level *search, int quarters)
+{
+    return search->full_turn ? mismatch(search, quarters) : wedge_energy(search, quarters);
+}
+
+static double contrast_at(const level *search, int quarters)
+{
+    const int step = 4 * (int)sheaf_max(search->bins / 32, 2);
+    const double nearby = fmin(score(search, quarters - step), score(search, quarters + step));
+    return nearby > 0 ? fmax(1 - score(search, quarters) / nearby, 0) : 0;
+}
+
 /* Tries axes within `reach` of `*quarters`, nearest first. With `walking` it goes on until the best is that far inside.
  */
 static void descend(const level *search, int *quarters, int step, int reach, bool walking)
 {
-    double (*const score)(const level *, int) = search->full_turn ? mismatch : wedge_energy;
+
     const int start = *quarters;
     double least = score(search, start);
     for (int distance = step, tried = 1; tried; distance += step) {
@@ -174,7 +221,8 @@ static int half_turn_views(const scan *given, int factor)
     return (int)sheaf_clamp(lround(views), 8, sheaf_min(MOST_VIEWS, 2 * (int64_t)given->bins / factor));
 }
 
-static sheaf_status search_level(sheaf_device *cpu, const scan *given, int factor, bool first, double *center)
+/* The first level, which searches widely, is given `contrast`. */
+static sheaf_status search_level(sheaf_device *cpu, const scan *given, int factor, double *center, double *contrast)
 {
     sheaf_status status = SHEAF_OK;
     level search = {cpu, given->arc.extent >= FULL_TURN, half_turn_views(given, factor), given->bins / factor};
@@ -186,16 +234,18 @@ static sheaf_status search_level(sheaf_device *cpu, const scan *given, int facto
     SHEAF_TRY(cpu->ops->fft_create(cpu, search.bins, (int)length, search.rows, &search.row_fft));
     SHEAF_TRY(cpu->ops->fft_create(cpu, (int)length, search.frequencies, search.columns, &search.column_fft));
     resample(given, factor, &search);
-    blur(&search, search.values, search.rows, false);
-    blur(&search, search.rows, search.values, true);
+    memcpy(search.rows, search.values, (size_t)rows_of(&search) * search.bins * sizeof(float));
+    blur(&search, search.rows, search.values);
 
     const double origin = (factor - 1) / 2.0; /* of the binned line */
     int quarters = 2 * (int)lround(2 * (*center - origin) / factor);
     /* Half a turn must see the whole sample, so its axis is in the middle half. A full turn need not. */
-    if (first)
+    if (contrast)
         descend(&search, &quarters, 2, search.full_turn ? search.bins * 15 / 8 : search.bins, false);
     descend(&search, &quarters, factor == 1 ? 1 : 2, 4, true);
     *center = origin + factor * quarters / 4.0;
+    if (contrast)
+        *contrast = contrast_at(&search, quarters);
 done:
     cpu->ops->fft_destroy(search.row_fft);
     cpu->ops->fft_destroy(search.column_fft);
@@ -212,15 +262,19 @@ int64_t sheaf_center_bytes(int views, int bins)
 }
 
 sheaf_status sheaf_center_find(sheaf_device *cpu, const float *sinogram, const double *angles, int views, int bins,
-                               double *center)
+                               double *center, double *contrast)
 {
+    sheaf_status status = SHEAF_OK;
     scan given = {.sinogram = sinogram, .angles = angles, .views = views, .bins = bins};
-    SHEAF_CHECK(sheaf_angles_arc(angles, views, &given.arc));
+    SHEAF_TRY(sheaf_angles_arc(angles, views, &given.arc));
+    SHEAF_TRY(level_views(&given));
     int coarsest = 1;
     while (bins / (2 * coarsest) >= COARSE_BINS)
         coarsest *= 2;
     *center = (bins - 1) / 2.0;
     for (int factor = coarsest; factor >= 1; factor /= 2)
-        SHEAF_CHECK(search_level(cpu, &given, factor, factor == coarsest, center));
-    return SHEAF_OK;
+        SHEAF_TRY(search_level(cpu, &given, factor, center, factor == coarsest ? contrast : NULL));
+done:
+    free(given.means);
+    return status;
 }

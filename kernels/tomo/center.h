@@ -6,8 +6,11 @@
 /* What the search needs of a scan. */
 enum { SHEAF_CENTER_LEAST_BINS = 16, SHEAF_CENTER_LEAST_VIEWS = 16, SHEAF_CENTER_LEAST_ARC = 170 };
 
+#define SHEAF_CENTER_SURE_CONTRAST 0.2
+
 int64_t sheaf_center_bytes(int views, int bins);
 
-/* `sinogram` is [view][bin] of line integrals. `*center` is a bin index, to a quarter of a bin. */
+/* `sinogram` is [view][bin] of line integrals. `*center` is a bin index, in steps of a quarter.
+ * `*contrast`, from 0 to 1, is how much better it fits than axes nearby. */
 sheaf_status sheaf_center_find(sheaf_device *cpu, const float *sinogram, const double *angles, int views, int bins,
-                               double *center);
+                               double *center, double *contrast);

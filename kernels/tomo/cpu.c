@@ -1,12 +1,11 @@
 #include "kernels/device/backends.h"
 #include "kernels/tomo/ops.h"
 
-static sheaf_status average(sheaf_device *device, const void *values, sheaf_type type, int frames, int64_t pixels,
-                            float *mean)
+static sheaf_status calibrate(sheaf_device *device, const sheaf_calibration *calibration, sheaf_response *responses)
 {
 #pragma omp parallel for num_threads(device->threads)
-    for (int64_t pixel = 0; pixel < pixels; pixel++)
-        mean[pixel] = sheaf_frames_mean(values, type, frames, pixels, pixel);
+    for (int64_t pixel = 0; pixel < (int64_t)calibration->slices * calibration->columns; pixel++)
+        responses[pixel] = sheaf_calibrate(calibration, pixel);
     return SHEAF_OK;
 }
 
@@ -96,7 +95,7 @@ static sheaf_status crop_rows(sheaf_device *device, const sheaf_ramp_rows *rows)
     return SHEAF_OK;
 }
 
-const sheaf_tomo_ops sheaf_tomo_cpu = {average, correct, narrow, pad_rows, shape_rows, crop_rows};
+const sheaf_tomo_ops sheaf_tomo_cpu = {calibrate, correct, narrow, pad_rows, shape_rows, crop_rows};
 
 const sheaf_tomo_ops *sheaf_tomo_ops_for(const sheaf_device *device)
 {

@@ -6,17 +6,18 @@ extern "C" {
 
 namespace
 {
-__global__ void average_kernel(const void *values, sheaf_type type, int frames, int64_t pixels, float *mean)
+__global__ void calibrate_kernel(sheaf_calibration calibration, int64_t pixels, sheaf_response *responses)
 {
     const int64_t pixel = sheaf_thread_index();
     if (pixel < pixels)
-        mean[pixel] = sheaf_frames_mean(values, type, frames, pixels, pixel);
+        responses[pixel] = sheaf_calibrate(&calibration, pixel);
 }
 
-sheaf_status average(sheaf_device *device, const void *values, sheaf_type type, int frames, int64_t pixels, float *mean)
+sheaf_status calibrate(sheaf_device *device, const sheaf_calibration *calibration, sheaf_response *responses)
 {
-    average_kernel<<<sheaf_blocks(pixels), SHEAF_BLOCK, 0, sheaf_stream(device)>>>(values, type, frames, pixels, mean);
-    return sheaf_launched("average frames");
+    const int64_t pixels = static_cast<int64_t>(calibration->slices) * calibration->columns;
+    calibrate_kernel<<<sheaf_blocks(pixels), SHEAF_BLOCK, 0, sheaf_stream(device)>>>(*calibration, pixels, responses);
+    return sheaf_launched("average flats and darks");
 }
 
 /* A block for each line (x) of each slice (y). */
@@ -106,5 +107,5 @@ sheaf_status each_row(sheaf_device *device, const sheaf_ramp_rows *rows)
 } // namespace
 
 const sheaf_tomo_ops sheaf_tomo_cuda = {
-    average, correct, narrow, each_row<pad_kernel>, each_row<shape_kernel>, each_row<crop_kernel>,
+    calibrate, correct, narrow, each_row<pad_kernel>, each_row<shape_kernel>, each_row<crop_kernel>,
 };

@@ -6,9 +6,7 @@
 #include "kernels/tomo/ramp_rows.h"
 
 typedef struct {
-    /* [frames][pixels] to [pixels]. */
-    sheaf_status (*average)(sheaf_device *device, const void *values, sheaf_type type, int frames, int64_t pixels,
-                            float *mean);
+    sheaf_status (*calibrate)(sheaf_device *device, const sheaf_calibration *calibration, sheaf_response *responses);
     /* These two keep the slab's layout, and add to `tallies`. */
     sheaf_status (*correct)(sheaf_device *device, const sheaf_frames *frames, float *corrected, int64_t *tallies);
     sheaf_status (*narrow)(sheaf_device *device, const float *values, sheaf_slab slab, uint16_t *halves,

@@ -13,7 +13,7 @@ namespace
 constexpr int TILES = 2; /* of a warp: neighbouring bins of one pair */
 constexpr int WARPS_PER_PAIR = SHEAF_BUNDLE_BINS / (SHEAF_PAIR_BINS * TILES);
 constexpr int WARPS = SHEAF_BUNDLE_VIEWS / 2 * WARPS_PER_PAIR;
-constexpr float SLACK = 1.0f / 256; /* of a voxel, for rounding in float32 */
+[[maybe_unused]] constexpr float SLACK = 1.0f / 256; /* of a voxel, for rounding in float32 */
 
 /* With fewer views to a bundle than this, on average, the float32 kernel is faster. */
 constexpr int LEAST_VIEWS = 3;
