@@ -3,6 +3,7 @@
 #include "mpi/team_mpi.h"
 #include "src/machine.h"
 
+#include <assert.h>
 #include <omp.h>
 #include <sched.h>
 #include <stdlib.h>
@@ -83,6 +84,7 @@ sheaf_status sheaf_bind(sheaf_team *world, const sheaf_controls *controls, const
     if (status == SHEAF_OK && kind == SHEAF_CUDA)
         status = sheaf_card_describe(ordinal, &mine.card);
     SHEAF_TRY(sheaf_team_agree(world, status));
+    assert(all);
     SHEAF_TRY(sheaf_team_collect(host, &mine, all, sizeof mine));
 
     const int threads = count_threads(&mine, all, host->size), sharers = count_card_sharers(&mine, all, host->size);

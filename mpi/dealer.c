@@ -150,7 +150,7 @@ static sheaf_status check_alive(dealer *table, int first_rank, int end_rank)
 
 static sheaf_status deal_round(dealer *table, const sheaf_report *own)
 {
-    sheaf_report report;
+    sheaf_report report = {0};
     SHEAF_CHECK(take_report(table, 0, own));
     for (int rank = 0; rank >= 0;) {
         SHEAF_CHECK(receive(table, &report, sizeof report, REPORT_TAG, &rank));

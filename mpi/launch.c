@@ -68,8 +68,8 @@ void sheaf_launch_libraries(char *text, size_t size)
     MPI_Get_library_version(mpi, &length);
     H5get_libversion(&hdf5[0], &hdf5[1], &hdf5[2]);
     const int nccl = sheaf_nccl_version();
-    const int used = snprintf(text, size, "%.*s, parallel HDF5 %u.%u.%u, ", (int)sheaf_min(strcspn(mpi, ",\n"), 60),
-                              mpi, hdf5[0], hdf5[1], hdf5[2]);
+    const int used = snprintf(text, size, "%.*s, parallel HDF5 %u.%u.%u, ",
+                              (int)sheaf_min((int)strcspn(mpi, ",\n"), 60), mpi, hdf5[0], hdf5[1], hdf5[2]);
     snprintf(text + used, size - (size_t)used, nccl ? "NCCL %d.%d.%d" : "no NCCL", nccl / 10000, nccl / 100 % 100,
              nccl % 100);
 }

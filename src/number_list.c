@@ -54,12 +54,22 @@ static bool holds(line text, char mark)
     return memchr(text.start, mark, (size_t)(text.end - text.start));
 }
 
+/* Such as #N/A or #DIV/0!, which is no comment. */
+static bool is_spreadsheet_error(const char *text)
+{
+    const size_t length = strspn(text, "#/0ABCDEFGHIJKLMNOPQRSTUVWXYZ");
+    return strncmp(text, "#N/A", 4) == 0 ||
+           (text[0] == '#' && length > 3 && (text[length] == '!' || text[length] == '?'));
+}
+
 /* Moves on to the next line that holds anything, without its comment and the separators at its end. */
 static bool next_line(const char **cursor, line *next)
 {
     while (**cursor) {
         next->start = *cursor + strspn(*cursor, " ");
         next->end = next->start + strcspn(next->start, "#\r\n");
+        if (is_spreadsheet_error(next->end))
+            next->end += strcspn(next->end, "\r\n");
         next->number++;
         *cursor = next->end + strcspn(next->end, "\r\n");
         *cursor += strncmp(*cursor, "\r\n", 2) == 0 ? 2 : **cursor != '\0';
@@ -135,7 +145,11 @@ static sheaf_status choose_separator(reader *state, const char *cursor)
     const bool headed = heading.number > 0;
     const bool decimal =
         doubtful > 0 && doubtful == with_comma && (doubtful < numeric || (headed && !holds(heading, ',')));
-    state->separator = holds(last, ';') ? ';' : holds(last, '\t') ? '\t' : holds(last, ',') && !decimal ? ',' : ' ';
+    const line padded = {last.start, last.end + strspn(last.end, ",;"), 0}; /* a table's last column may be empty */
+    state->separator = (char)(holds(padded, ';')               ? ';'
+                              : holds(last, '\t')              ? '\t'
+                              : holds(padded, ',') && !decimal ? ','
+                                                               : ' ');
     if (state->separator == ',' && doubtful == numeric && numeric > 1 && !headed && !holds(last, '"'))
         return sheaf_fail(SHEAF_BAD_INPUT,
                           "%s, line %d: \"%.*s\" could be one number or two; use decimal points, or add a heading",
@@ -143,22 +157,31 @@ static sheaf_status choose_separator(reader *state, const char *cursor)
     return SHEAF_OK;
 }
 
-static void take_heading(reader *state, line text)
+static sheaf_status take_heading(reader *state, line text)
 {
-    field next;
-    int matches = 0;
-    snprintf(state->list->heading, sizeof state->list->heading, "%.*s", (int)(text.end - text.start), text.start);
-    state->column = -1;
-    for (state->columns = 0; next_field(&text, state->separator, &next); state->columns++)
-        for (const char *const *name = state->names; *name && state->column != state->columns; name++)
-            if (strcasestr(next.text, *name)) {
-                state->column = state->columns;
-                matches++;
-                if (state->separator != ' ')
-                    memcpy(state->list->heading, next.text, sizeof next.text);
-            }
-    if (matches != 1)
-        state->column = -1;
+    char *heading = state->list->heading;
+    const size_t size = sizeof state->list->heading;
+    field next, named = {""};
+    int matches = 0, column = -1, columns = 0;
+    for (line rest = text; next_field(&rest, state->separator, &next); columns++)
+        for (const char *const *name = state->names; *name && column != columns; name++)
+            if (strcasestr(next.text, *name))
+                column = columns, named = next, matches++;
+    if (matches == 0 && state->column >= 0) { /* under the heading, this is a row of units or a spoilt number */
+        const int length = (int)sheaf_min(text.end - text.start, 60);
+        if (text.start + strcspn(text.start, "#0123456789") < text.end || (text.start[0] & 0x80 && length > 2))
+            return sheaf_fail(SHEAF_BAD_INPUT, "%s, line %d: \"%.*s\" is not a number", state->file, text.number,
+                              length, text.start);
+        snprintf(heading + strlen(heading), size - strlen(heading), " %.*s", length, text.start);
+        return SHEAF_OK;
+    }
+    state->column = matches == 1 ? column : -1;
+    state->columns = columns;
+    if (matches == 1 && state->separator != ' ')
+        snprintf(heading, size, "%s", named.text);
+    else
+        snprintf(heading, size, "%.*s", (int)(text.end - text.start), text.start);
+    return SHEAF_OK;
 }
 
 /* A line under the heading with as many fields is a row of a table; any other must be all numbers. */
@@ -189,6 +212,9 @@ static sheaf_status take_row(reader *state, line text, bool *is_row)
             return sheaf_fail(SHEAF_BAD_INPUT, "%s holds more than %lld numbers", state->file, (long long)state->most);
         list->values[list->count++] = value;
     }
+    if (state->separator != ' ' && state->column >= fields && state->columns == state->column + 1)
+        return sheaf_fail(SHEAF_BAD_INPUT, "%s, line %d: the column \"%s\" is empty", state->file, text.number,
+                          list->heading);
     if (state->rows == 0 && !in_table)
         state->column = -1;
     state->wide |= list->count > before + 1;
@@ -213,7 +239,7 @@ sheaf_status sheaf_number_list_read(const char *file, const char *const *names, 
         bool is_row = false;
         SHEAF_TRY(take_row(&state, next, &is_row));
         if (!is_row)
-            take_heading(&state, next);
+            SHEAF_TRY(take_heading(&state, next));
     }
     if (list->count == 0)
         status = sheaf_fail(SHEAF_BAD_INPUT, "%s holds no list of numbers", file);

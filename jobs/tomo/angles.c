@@ -36,11 +36,11 @@ done:
 static int unit_named(const char *text)
 {
     for (const char *word = text; *word; word++) {
-        const bool starts = word == text || strchr(" _-/([", word[-1]);
+        const bool starts = word == text || strchr(" \t,;_-/([", word[-1]);
         if ((starts && strncasecmp(word, "deg", 3) == 0) || strncmp(word, "\u00b0", 2) == 0)
             return TOMO_DEGREES;
         if (starts && strncasecmp(word, "rad", 3) == 0 &&
-            (!word[3] || strchr("s )]", word[3]) || strncasecmp(word, "radian", 6) == 0))
+            (!word[3] || strchr("s )]\t,;", word[3]) || strncasecmp(word, "radian", 6) == 0))
             return TOMO_RADIANS;
     }
     return -1;

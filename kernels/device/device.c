@@ -5,7 +5,7 @@
 sheaf_status sheaf_device_open(sheaf_device_kind kind, int ordinal, int threads, sheaf_device **device)
 {
     static const sheaf_device_ops *const backends[] = {&sheaf_cpu_device, SHEAF_IF_CUDA(&sheaf_cuda_device)};
-    if (kind == SHEAF_CUDA && sheaf_card_count() == 0)
+    if ((kind == SHEAF_CUDA && sheaf_card_count() == 0) || !backends[kind])
         return SHEAF_BAD_INPUT;
     SHEAF_CHECK(SHEAF_NEW(device, 1));
     **device = (sheaf_device){.ops = backends[kind], .kind = kind, .ordinal = ordinal, .threads = threads};

@@ -6,7 +6,7 @@
 /* What the search needs of a scan. */
 enum { SHEAF_CENTER_LEAST_BINS = 16, SHEAF_CENTER_LEAST_VIEWS = 16, SHEAF_CENTER_LEAST_ARC = 170 };
 
-#define SHEAF_CENTER_SURE_CONTRAST 0.2
+#define SHEAF_CENTER_SURE_CONTRAST 0.1
 
 int64_t sheaf_center_bytes(int views, int bins);
 
