@@ -48,6 +48,7 @@ target_link_libraries(sheaf_ground PUBLIC sheaf_flags
 
 sheaf_layer(sheaf_kernels kernels)
 target_link_libraries(sheaf_kernels PUBLIC sheaf_ground PRIVATE PkgConfig::FFTW)
+target_include_directories(sheaf_kernels SYSTEM PRIVATE ${RANDOM123_INCLUDE_DIR})
 if(sheaf_with_cuda)
     target_compile_definitions(sheaf_kernels PRIVATE SHEAF_WITH_CUDA
         SHEAF_CUDA_VERSION="${CUDAToolkit_VERSION_MAJOR}.${CUDAToolkit_VERSION_MINOR}")
@@ -69,7 +70,7 @@ target_link_libraries(sheaf PRIVATE sheaf_jobs)
 set_target_properties(sheaf PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS sheaf)
 
-add_library(sheaf_trials STATIC tests/projection_trial.c)
+add_library(sheaf_trials STATIC tests/projection_trial.c tests/projection_definition.c)
 target_link_libraries(sheaf_trials PUBLIC sheaf_kernels)
 add_subdirectory(bench)
 if(SHEAF_TESTS)

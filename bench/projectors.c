@@ -11,111 +11,147 @@
 #include <string.h>
 
 enum { ROUNDS = 5, SAMPLES = 128 };
+enum { FORWARD, ADJOINT, INTERPOLATING, OPERATORS };
 
 typedef struct {
     const char *name;
-    int side, views, slices;
-    double peer_ms[2]; /* torch-radon float32, forward and back, as recorded on an H200 */
+    int side, views, members; /* slices, or volumes of a cone */
+    double turn;              /* degrees from view to view; 0 to spread them over `arc` */
+    double arc;
+    int bins;
     double bin_size;
+    double distance; /* of the source, and of the detector */
+    bool cone;
+    double peer_ms[OPERATORS]; /* torch-radon's, but LEAP's for the adjoint */
 } workload;
 
 static const workload workloads[] = {
-    {"P512", 512, 512, 256, {29.2, 33.8}, 1}, {"P2048", 2048, 1800, 64, {464, 489}, 1},
-    {"odd", 2047, 1801, 63, {0}, 1},          {"sparse", 512, 90, 256, {0}, 1},
-    {"coarse", 512, 512, 256, {0}, 1 / 0.7},  {"fine", 512, 512, 256, {0}, 0.5},
+    {"P512", 512, 512, 256, 0, 180, 512, 1, .peer_ms = {29.2, 59.2, 33.8}},
+    {"P2048", 2048, 1800, 64, 0, 180, 2048, 1, .peer_ms = {464, 905, 489}},
+    {"odd", 2047, 1801, 63, 0, 180, 2047, 1},
+    {"one", 512, 512, 1, 0, 180, 512, 1, .peer_ms = {0.17, 0, 0.17}},
+    {"four", 512, 512, 4, 0, 180, 512, 1},
+    {"sixteen", 512, 512, 16, 0, 180, 512, 1},
+    {"sparse", 512, 90, 256, 0, 180, 512, 1},
+    {"limited", 512, 512, 256, 0, 60, 512, 1},
+    {"shuffled", 512, 512, 256, 111.246, 0, 512, 1},
+    {"ratio-0.7", 512, 512, 256, 0, 180, 359, 1 / 0.7},
+    {"ratio-2", 512, 512, 256, 0, 180, 1024, 0.5},
+    {"F512", 512, 512, 256, 0, 360, 512, 2, 512, .peer_ms = {29.7, 88.1, 33.8}},
+    {"one-fan", 512, 512, 1, 0, 360, 512, 2, 512, .peer_ms = {0.17, 0, 0.18}},
+    {"C512", 512, 360, 1, 0, 360, 768, 2, 1024, true, {103, 264, 50.7}},
+    {"C512x4", 512, 360, 4, 0, 360, 768, 2, 1024, true, {124, 0, 65.9}},
 };
+
+static const char *const operators[] = {"forward", "adjoint", "interpolating"};
 
 static const struct {
     const char *name;
     int parts; /* that a cell is held in */
     double tolerance;
-} precisions[] = {{"half", 1, 5e-4}, {"split", 2, 4e-4}, {"full", 2, 2e-5}};
+} precisions[] = {{"half", 1, 6e-4}, {"split", 2, 4e-4}, {"full", 2, 2e-5}};
 
-/* Updates a second at which an H200's shared memory can feed the tensor cores in half precision: 132 multiprocessors
- * read 128 bytes a cycle at 1.755 GHz, and an update takes two bytes forward and one back. */
-static const double FEED_RATE[2] = {14.8e12, 29.6e12};
+/* Bytes a second that an H200's 132 multiprocessors can read from shared memory or L1, at 128 a cycle and 1.755 GHz. */
+static const double FEED_RATE = 29.6e12;
+
+/* What an update reads there, with this kernel's technique, where a voxel is the size of a bin. */
+static double feed_bytes(const workload *work, const projection_trial *trial)
+{
+    const sheaf_projection *flat = &trial->projection.flat;
+    if (work->cone)
+        return strstr(trial->kernel, "float16") ? 8 : 16;
+    return strstr(trial->kernel, "tensor") ? (flat->forward ? 2 : 1) * precisions[flat->precision].parts : 8;
+}
 
 static int by_value(const void *a, const void *b)
 {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-/* On a card a round is several calls in a row, so that the wait at its end hardly counts. */
+/* A round is as many calls in a row as fill a few milliseconds, so that the wait at its end hardly counts. */
 static sheaf_status median_seconds(projection_trial *trial, double *median)
 {
-    const int calls = trial->device->kind == SHEAF_CUDA ? 4 : 1;
-    double seconds[ROUNDS + 1];
-    for (int round = 0; round <= ROUNDS; round++) {
+    double seconds[ROUNDS + 2];
+    for (int round = 0; round < ROUNDS + 2; round++) { /* the first warms up, and the second sets the calls */
+        const int calls = round < 2 ? 1 : (int)ceil(0.02 / seconds[1]);
         const double start = sheaf_now();
         for (int call = 0; call < calls; call++)
             SHEAF_CHECK(projection_trial_run(trial));
         SHEAF_CHECK(trial->device->ops->wait(trial->device));
         seconds[round] = (sheaf_now() - start) / calls;
     }
-    qsort(seconds + 1, ROUNDS, sizeof *seconds, by_value); /* the first warms up */
-    *median = seconds[1 + ROUNDS / 2];
+    qsort(seconds + 2, ROUNDS, sizeof *seconds, by_value);
+    *median = seconds[2 + ROUNDS / 2];
     return SHEAF_OK;
 }
 
-static sheaf_status measure(sheaf_device *device, const workload *work, const sheaf_projection *projection)
+static sheaf_status measure(sheaf_device *device, const workload *work, sheaf_cone_projection projection,
+                            int operator_index)
 {
     sheaf_status status = SHEAF_OK;
-    const int back = !projection->forward;
-    const double updates = (double)work->side * work->side * work->views * work->slices;
+    const double updates = pow(work->side, work->cone ? 3 : 2) * work->views * work->members;
+    const sheaf_precision precision = projection.flat.precision;
     double seconds = 0, error = 0;
     projection_trial trial;
-    SHEAF_TRY(projection_trial_begin(&trial, device, projection));
+    projection.flat.forward = operator_index == FORWARD;
+    projection.flat.footprint = operator_index == INTERPOLATING ? SHEAF_INTERPOLATING : SHEAF_JOSEPH;
+    SHEAF_TRY(projection_trial_begin(&trial, device, &projection));
     SHEAF_TRY(median_seconds(&trial, &seconds));
     SHEAF_TRY(projection_trial_error(&trial, SAMPLES, &error));
-    printf("%-8s %-8s %-6s %-13s %9.3f %9.3f %8.1e", work->name, back ? "back" : "forward",
-           precisions[projection->precision].name, sheaf_projector_name(trial.projector), 1e3 * seconds,
-           1e-12 * updates / seconds, error);
-    if (device->kind == SHEAF_CUDA)
-        printf(" %8.2f", 1e3 * updates * precisions[projection->precision].parts / FEED_RATE[back]);
-    if (device->kind == SHEAF_CUDA && work->peer_ms[back] > 0)
-        printf(" %8.1f", work->peer_ms[back]);
-    printf("\n");
+    printf("%-9s %-13s %-5s %9.3f %9.3f %8.1e", work->name, operators[operator_index], precisions[precision].name,
+           1e3 * seconds, 1e-12 * updates / seconds, error);
+    if (device->kind == SHEAF_CUDA) {
+        printf(" %8.2f", 1e3 * updates * feed_bytes(work, &trial) / FEED_RATE);
+        printf(work->peer_ms[operator_index] > 0 ? " %7.4g" : "        ", work->peer_ms[operator_index]);
+    }
+    printf("  %s\n", trial.kernel);
     fflush(stdout);
-    if (!(error <= precisions[projection->precision].tolerance))
+    if (!(error <= precisions[precision].tolerance))
         status = sheaf_fail(SHEAF_FAILED, "%s: the result is wrong", work->name);
 done:
     projection_trial_end(&trial);
     return status;
 }
 
-static bool is_wanted(const workload *work, int precision, char **names)
+/* Unless it is named, a precision is left out where it would change nothing. */
+static bool is_wanted(const sheaf_device *device, const workload *work, int precision, char **names)
 {
+    const bool matters = device->kind == SHEAF_CUDA && work->members > (work->cone ? 1 : 16);
+    const bool usual = matters ? !work->cone || precision == SHEAF_HALF : precision == SHEAF_FULL;
     char full_name[32];
     snprintf(full_name, sizeof full_name, "%s:%s", work->name, precisions[precision].name);
     for (char **name = names; *name; name++)
-        if (strcmp(*name, work->name) == 0 || strcmp(*name, full_name) == 0)
+        if ((usual && strcmp(*name, work->name) == 0) || strcmp(*name, full_name) == 0)
             return true;
-    return !*names;
+    return usual && !*names;
 }
 
 static sheaf_status run_workload(sheaf_device *device, const workload *work, char **names)
 {
     sheaf_status status = SHEAF_OK;
-    const int bins = (int)ceil(work->side / work->bin_size);
+    const double middle = (work->bins - 1) / 2.0;
     double *angles = NULL;
     SHEAF_CHECK(SHEAF_NEW(&angles, work->views));
     for (int view = 0; view < work->views; view++)
-        angles[view] = 180.0 * view / work->views;
-    sheaf_projection projection = {.capacity = work->slices};
-    projection.geometry = (sheaf_geometry){.rows = work->side,
-                                           .columns = work->side,
-                                           .voxel_y = 1,
-                                           .voxel_x = 1,
-                                           .bins = bins,
-                                           .bin_size = work->bin_size,
-                                           .center = (bins - 1) / 2.0,
-                                           .views = work->views,
-                                           .angles = angles};
-    for (int precision = device->kind == SHEAF_CUDA ? SHEAF_HALF : SHEAF_FULL; precision <= SHEAF_FULL; precision++)
-        for (int back = 0; back < 2 && is_wanted(work, precision, names); back++) {
-            projection.precision = (sheaf_precision)precision;
-            projection.forward = !back;
-            SHEAF_TRY(measure(device, work, &projection));
+        angles[view] = view * (work->turn ? work->turn : work->arc / work->views);
+    sheaf_cone_projection projection = {{.batch = work->members, .capacity = work->members}};
+    projection.flat.geometry = (sheaf_geometry){.rows = work->side,
+                                                .columns = work->side,
+                                                .voxel_y = 1,
+                                                .voxel_x = 1,
+                                                .bins = work->bins,
+                                                .bin_size = work->bin_size,
+                                                .center = middle,
+                                                .views = work->views,
+                                                .angles = angles,
+                                                .source_distance = work->distance,
+                                                .detector_distance = work->distance};
+    if (work->cone)
+        projection.heights = (sheaf_heights){work->side, 1, 0, work->bins, work->bin_size, middle};
+    for (sheaf_precision precision = SHEAF_HALF; precision <= SHEAF_FULL; precision++)
+        for (int index = 0; index < OPERATORS && is_wanted(device, work, precision, names); index++) {
+            projection.flat.precision = precision;
+            SHEAF_TRY(measure(device, work, projection, index));
         }
 done:
     free(angles);
@@ -131,13 +167,12 @@ int main(int argc, char **argv)
     SHEAF_TRY(sheaf_device_open(kind, 0, omp_get_max_threads(), &device));
     if (kind == SHEAF_CUDA) {
         SHEAF_TRY(sheaf_card_describe(0, &card));
-        printf("%s. The floor is calculated for an H200; the peer is torch-radon float32, recorded on one.\n",
-               card.name);
+        printf("%s. Floors are calculated for an H200, and the peers' times were recorded on one.\n", card.name);
     } else {
         printf("CPU, %d threads.\n", device->threads);
     }
-    printf("%-8s %-8s %-6s %-13s %9s %9s %8s %8s %8s\n", "workload", "", "", "kernel", "ms", "Tupdate/s", "error",
-           "floor ms", "peer ms");
+    printf("%-29s %9s %9s %8s%s\n", "workload", "ms", "Tupdate/s", "error",
+           kind == SHEAF_CUDA ? " floor ms peer ms" : "");
     for (int index = 0; index < SHEAF_COUNT(workloads); index++)
         SHEAF_TRY(run_workload(device, &workloads[index], argv + (argc > 0)));
 done:

@@ -12,6 +12,8 @@ if(NOT HDF5_IS_PARALLEL)
     message(FATAL_ERROR "The HDF5 in ${HDF5_INCLUDE_DIRS} is serial. Load a parallel one, or name it in HDF5_ROOT.")
 endif()
 
+find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
+
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(FFTW REQUIRED IMPORTED_TARGET fftw3f)
 pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)

@@ -10,7 +10,8 @@ static const sheaf_command commands[] = {
     {"project", "VOLUME -o OUTPUT", "Simulate a scan of a volume", 1, 1, &sheaf_project_method},
     {"backproject", "PROJECTIONS -o OUTPUT", "Apply the transpose of project, with no filter", 1, 1,
      &sheaf_backproject_method},
-    {"phantom", "--shape Z,Y,X -o OUTPUT", "Draw the Shepp-Logan head", 0, 0, &sheaf_phantom_method},
+    {"phantom", "--shape Z,Y,X -o OUTPUT", "Draw the Shepp-Logan head or, given views, its exact projections", 0, 0,
+     &sheaf_phantom_method},
     {"info", "[FILE]", "Describe the build and the devices, or what a file holds", 0, 1, NULL},
 };
 

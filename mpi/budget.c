@@ -28,7 +28,7 @@ static sheaf_status price(const setting *given, sheaf_budget *budget)
     SHEAF_CHECK(given->phase->measure(given->state, &worker, needs));
     int64_t piece_bytes = needs->input_bytes;
     SHEAF_EACH_RESULT (result, given->phase)
-        piece_bytes += sheaf_result_bytes(result, budget->capacity);
+        piece_bytes += sheaf_result_bytes(given->phase, result, budget->capacity);
     const int64_t computing = budget->depth * piece_bytes + needs->work_bytes;
     const bool on_card = worker.device->kind == SHEAF_CUDA;
     budget->device_bytes = on_card ? computing : 0;
@@ -57,7 +57,8 @@ static sheaf_status fit_rank(const setting *given, sheaf_budget *budget)
     const bool on_cpu = phase->on_host || given->binding->device->kind == SHEAF_CPU;
     budget->capacity = sheaf_min(on_cpu && phase->cpu_piece ? phase->cpu_piece : phase->grain, phase->items);
     for (;; budget->capacity = sheaf_ceil_div(budget->capacity, 2)) {
-        for (budget->depth = budget->capacity < phase->items ? 2 : 1; budget->depth > 0; budget->depth--) {
+        const bool overlaps = budget->capacity < sheaf_phase_items(phase) || phase->count_passes;
+        for (budget->depth = overlaps ? 2 : 1; budget->depth > 0; budget->depth--) {
             SHEAF_CHECK(price(given, budget));
             if (check_fit(given, budget) == SHEAF_OK)
                 return SHEAF_OK;

@@ -3,6 +3,7 @@
 #include "mpi/team_mpi.h"
 #include "src/clock.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 enum { REPORT_TAG = 1, ORDER_TAG };
@@ -84,10 +85,15 @@ static sheaf_status deal_to(dealer *table, int first_rank)
 static void mark(dealer *table, const sheaf_report *report)
 {
     const sheaf_phase *phase = &table->ledger->phase;
-    const sheaf_range items = sheaf_phase_unit(phase, report->unit);
+    const sheaf_part part = sheaf_phase_unit(phase, report->unit);
+    char members[64] = "";
+    if (phase->members)
+        snprintf(members, sizeof members, part.members.count > 1 ? " of members %lld to %lld" : " of member %lld",
+                 (long long)part.members.first, (long long)(part.members.first + part.members.count - 1));
     if (report->state == SHEAF_UNIT_FAILED)
-        sheaf_say(table->log, SHEAF_WARNING, "%s %lld to %lld failed: %s", phase->items_name, (long long)items.first,
-                  (long long)(items.first + items.count - 1), report->reason);
+        sheaf_say(table->log, SHEAF_WARNING, "%s %lld to %lld%s failed: %s", phase->items_name,
+                  (long long)part.items.first, (long long)(part.items.first + part.items.count - 1), members,
+                  report->reason);
     sheaf_outcome_keep(&table->marking, sheaf_ledger_mark(table->ledger, report->unit, report->state, report->reason));
     table->halting |= table->marking.status != SHEAF_OK;
     table->units_left--;
@@ -125,12 +131,14 @@ static bool must_stop(const sheaf_stop *stop)
 static sheaf_status open_table(dealer *table, const sheaf_stop *stop)
 {
     const sheaf_phase *phase = &table->ledger->phase;
-    for (int64_t unit = 0; unit < sheaf_phase_units(phase); unit++)
+    for (int64_t unit = 0; unit < sheaf_phase_units(phase); unit++) {
+        const sheaf_part part = sheaf_phase_unit(phase, unit);
         if (table->ledger->states[unit] == SHEAF_UNIT_DONE)
-            table->done_before += sheaf_phase_unit(phase, unit).count;
+            table->done_before += part.members.count * part.items.count;
         else
             table->units_left++;
-    table->progress = (sheaf_progress){phase->items_name, table->done_before, phase->items, 0};
+    }
+    table->progress = (sheaf_progress){phase->items_name, table->done_before, sheaf_phase_items(phase), 0};
     table->halting = must_stop(stop);
     if (table->log->progress)
         table->log->progress(table->log->user, &table->progress);

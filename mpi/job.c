@@ -31,8 +31,8 @@ static void describe_phase(const sheaf_job *job, int index, sheaf_level level)
     if (budget->device_bytes > 0)
         snprintf(card, sizeof card, " and %s on the card", sheaf_bytes_words(budget->device_bytes).text);
     sheaf_say(&job->log, level, "%s: %lld %s in %lld unit%s%s%s%s%s%s; a rank takes %s of host memory%s", phase->name,
-              (long long)phase->items, phase->items_name, (long long)units, sheaf_plural(units), before, pieces, teams,
-              budget->needs.kernel ? ", on " : "", budget->needs.kernel ? budget->needs.kernel : "",
+              (long long)sheaf_phase_items(phase), phase->items_name, (long long)units, sheaf_plural(units), before,
+              pieces, teams, budget->needs.kernel ? ", on " : "", budget->needs.kernel ? budget->needs.kernel : "",
               sheaf_bytes_words(budget->host_bytes).text, card);
 }
 

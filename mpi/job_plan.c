@@ -37,6 +37,9 @@ sheaf_status sheaf_job_add_phase(sheaf_job *job, const sheaf_phase *phase)
         return sheaf_fail(SHEAF_FAILED, "a job has at most %d phases", SHEAF_MAX_PHASES);
     fprintf(job->identity_stream, "phase %s: %lld %s by %lld\n", phase->name, (long long)phase->items,
             phase->items_name, (long long)phase->grain);
+    if (phase->members)
+        fprintf(job->identity_stream, "phase %s: %lld members by %lld\n", phase->name, (long long)phase->members,
+                (long long)phase->member_grain);
     return sheaf_ledger_init(&job->ledgers[job->phases++], phase, &job->layout);
 }
 

@@ -24,6 +24,8 @@ sheaf_status sheaf_ledger_init(sheaf_ledger *ledger, const sheaf_phase *phase, s
     sheaf_layout_text(layout, states.path, "values", "0 pending, 1 done, 2 failed");
     sheaf_layout_text(layout, group, "items", phase->items_name);
     sheaf_layout_numbers(layout, group, "grain", SHEAF_INT64, &(double){(double)phase->grain}, 0);
+    if (phase->members)
+        sheaf_layout_numbers(layout, group, "member_grain", SHEAF_INT64, &(double){(double)phase->member_grain}, 0);
     return SHEAF_NEW(&ledger->states, units);
 }
 

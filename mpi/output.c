@@ -66,7 +66,7 @@ sheaf_status sheaf_output_plan(sheaf_output *output)
         }
     }
     if (kind != &sheaf_dataset_sink && !output->tiff)
-        return sheaf_fail(SHEAF_BAD_INPUT, "%s: this command writes HDF5 only", name);
+        return sheaf_fail(SHEAF_BAD_INPUT, "%s: only a single volume can be written as TIFF; name an HDF5 file", name);
     return SHEAF_OK;
 }
 

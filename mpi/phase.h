@@ -1,6 +1,7 @@
-/* A job is a short list of phases. A phase is a run of items (slices, say), cut at a fixed grain into units. Units
- * are dealt to teams and recorded as they finish. A unit passes through a rank in as many pieces as its memory
- * requires, so a method must give an item the same bits whatever piece it is in. */
+/* A job is a short list of phases. A phase is a run of items (slices, say), perhaps once for each member of a batch,
+ * cut at a fixed grain into units. Units are dealt to teams and recorded as they finish. A unit passes through a rank
+ * in as many pieces as its memory requires, so a method must give an item the same bits whatever piece it is in. A
+ * piece whose input is large can take it in several passes. */
 #pragma once
 
 #include "mpi/layout.h"
@@ -18,6 +19,13 @@ typedef struct {
     int64_t capacity; /* the most items in a piece */
 } sheaf_worker;
 
+/* A unit, or a pass over a piece of one. */
+typedef struct {
+    sheaf_range members; /* without a batch, just member 0 */
+    sheaf_range items;
+    int pass, passes;
+} sheaf_part;
+
 /* For a piece of a worker's capacity. */
 typedef struct {
     int64_t input_bytes; /* that `load` fills */
@@ -26,7 +34,7 @@ typedef struct {
     const char *kernel;  /* for the log; may be NULL */
 } sheaf_needs;
 
-/* An array that a phase fills. Item i is index i along `axis`. */
+/* An array that a phase fills. Item i is index i along `axis`, not counting the first axis of a batch. */
 typedef struct {
     sheaf_array *array;
     int axis;
@@ -38,19 +46,23 @@ typedef struct {
     const char *name; /* in /status and the log */
     const char *items_name;
     int64_t items, grain;
-    int64_t cpu_piece; /* if on the CPU pieces this small are as fast as whole units */
-    bool on_host;      /* it computes on the CPU, whatever the device */
-    bool essential;    /* later phases need all of it, so a failed unit ends the job */
-    const char *split; /* what a team can divide among its ranks; NULL if nothing */
+    int64_t members, member_grain; /* 0 without a batch */
+    int64_t cpu_piece;             /* if on the CPU pieces this small are as fast as whole units */
+    bool on_host;                  /* it computes on the CPU, whatever the device */
+    bool essential;                /* later phases need all of it, so a failed unit ends the job */
+    const char *split;             /* what a team can divide among its ranks; NULL if nothing */
     bool split_asked;
     sheaf_result results[SHEAF_MAX_RESULTS];
 
     sheaf_status (*measure)(const void *state, const sheaf_worker *worker, sheaf_needs *needs);
     sheaf_status (*begin)(void *state, const sheaf_worker *worker); /* optional, as is `end` */
-    /* Fills host memory, which the engine takes to the device. Optional. */
-    sheaf_status (*load)(void *state, const sheaf_worker *worker, sheaf_range items, void *input);
-    /* Fills a dense box of each result, on the device. Of a team, the first rank's are stored. */
-    sheaf_status (*compute)(void *state, const sheaf_worker *worker, sheaf_range items, const void *input,
+    /* The same on every rank, and at least 1. Optional. */
+    int (*count_passes)(const void *state, sheaf_range items);
+    /* Fills host memory, which the engine takes to the device. It may lower `*bytes`. Optional. */
+    sheaf_status (*load)(void *state, const sheaf_worker *worker, const sheaf_part *part, void *input, int64_t *bytes);
+    /* Fills a dense box of each result, on the device; they keep their values from pass to pass. Of a team, the first
+     * rank's are stored. */
+    sheaf_status (*compute)(void *state, const sheaf_worker *worker, const sheaf_part *part, const void *input,
                             void *const *results);
     void (*end)(void *state, const sheaf_worker *worker); /* also after a failed `begin` */
     /* Collective and optional: after the last unit, even if that was in an earlier run. */
@@ -61,22 +73,11 @@ typedef struct {
     for (const sheaf_result *(result) = (phase)->results;                                                              \
          (result) < (phase)->results + SHEAF_MAX_RESULTS && (result)->array; (result)++)
 
-static inline int64_t sheaf_phase_units(const sheaf_phase *phase)
-{
-    return sheaf_ceil_div(phase->items, phase->grain);
-}
+int64_t sheaf_phase_units(const sheaf_phase *phase);
+sheaf_part sheaf_phase_unit(const sheaf_phase *phase, int64_t unit);
 
-static inline sheaf_range sheaf_phase_unit(const sheaf_phase *phase, int64_t unit)
-{
-    return (sheaf_range){unit * phase->grain, sheaf_min(phase->grain, phase->items - unit * phase->grain)};
-}
+/* Of all members together. */
+int64_t sheaf_phase_items(const sheaf_phase *phase);
 
-static inline sheaf_box sheaf_result_box(const sheaf_result *result, sheaf_range items)
-{
-    return sheaf_box_narrow(sheaf_box_whole(result->array->shape), result->axis, items);
-}
-
-static inline int64_t sheaf_result_bytes(const sheaf_result *result, int64_t items)
-{
-    return sheaf_box_elements(sheaf_result_box(result, (sheaf_range){0, items})) * sheaf_type_size(result->array->type);
-}
+sheaf_box sheaf_result_box(const sheaf_phase *phase, const sheaf_result *result, const sheaf_part *part);
+int64_t sheaf_result_bytes(const sheaf_phase *phase, const sheaf_result *result, int64_t capacity);

@@ -11,7 +11,7 @@ enum { MAX_DEPTH = 2, STAGES = 3 };
 
 typedef struct {
     int64_t unit;
-    sheaf_range items;
+    sheaf_part part;
     bool opens_unit, closes_unit;
     int slot; /* of its input and then of its results; -1 if it has none */
     sheaf_outcome outcome;
@@ -61,11 +61,30 @@ static sheaf_status load(sheaf_pipeline *pipeline, sheaf_ferry *ferry, const pie
         return SHEAF_STOPPED;
     if (!pipeline->phase->load)
         return SHEAF_OK;
-    SHEAF_CHECK(pipeline->phase->load(pipeline->state, &pipeline->worker, next->items,
-                                      pipeline->staging ? pipeline->staging : input));
-    if (!pipeline->staging)
-        return SHEAF_OK;
-    return sheaf_ferry_upload(ferry, input, pipeline->staging, pipeline->budget->needs.input_bytes);
+    int64_t bytes = pipeline->budget->needs.input_bytes;
+    SHEAF_CHECK(pipeline->phase->load(pipeline->state, &pipeline->worker, &next->part,
+                                      pipeline->staging ? pipeline->staging : input, &bytes));
+    return pipeline->staging ? sheaf_ferry_upload(ferry, input, pipeline->staging, bytes) : SHEAF_OK;
+}
+
+/* `*slot` is free on entry, and again on return. */
+static void load_unit(sheaf_pipeline *pipeline, sheaf_ferry *ferry, int64_t unit, int *slot)
+{
+    const sheaf_phase *phase = pipeline->phase;
+    sheaf_part part = sheaf_phase_unit(phase, unit);
+    const int64_t first = part.items.first, end = first + part.items.count;
+    for (; part.items.first < end; part.items.first += part.items.count) {
+        part.items.count = sheaf_min(pipeline->worker.capacity, end - part.items.first);
+        part.passes = phase->count_passes ? phase->count_passes(pipeline->state, part.items) : 1;
+        for (part.pass = 0; part.pass < part.passes; part.pass++) {
+            piece next = {unit, part, part.items.first == first, part.items.first + part.items.count == end, *slot};
+            const double start = sheaf_now();
+            sheaf_outcome_keep(&next.outcome, load(pipeline, ferry, &next));
+            pipeline->times.reading += sheaf_now() - start;
+            sheaf_channel_put(&pipeline->loaded, &next);
+            sheaf_channel_take(&pipeline->free_inputs, slot);
+        }
+    }
 }
 
 static void *load_pieces(void *argument)
@@ -77,17 +96,7 @@ static void *load_pieces(void *argument)
     fail(pipeline, sheaf_ferry_open(&ferry, pipeline->worker.device, pipeline->budget->needs.input_bytes));
     sheaf_channel_take(&pipeline->free_inputs, &slot);
     while (sheaf_channel_take(&pipeline->units, &unit)) {
-        const sheaf_range items = sheaf_phase_unit(pipeline->phase, unit);
-        for (int64_t done = 0; done < items.count;) {
-            const sheaf_range part = {items.first + done, sheaf_min(pipeline->worker.capacity, items.count - done)};
-            piece next = {unit, part, done == 0, done + part.count == items.count, slot, {SHEAF_OK}};
-            const double start = sheaf_now();
-            sheaf_outcome_keep(&next.outcome, load(pipeline, &ferry, &next));
-            pipeline->times.reading += sheaf_now() - start;
-            sheaf_channel_put(&pipeline->loaded, &next);
-            sheaf_channel_take(&pipeline->free_inputs, &slot);
-            done += part.count;
-        }
+        load_unit(pipeline, &ferry, unit, &slot);
         report(pipeline, (sheaf_report){.kind = SHEAF_REPORT_HUNGRY});
     }
     sheaf_channel_close(&pipeline->loaded);
@@ -99,13 +108,15 @@ static void *load_pieces(void *argument)
 static sheaf_status compute(sheaf_pipeline *pipeline, const piece *next, int *results_slot)
 {
     const sheaf_worker *worker = &pipeline->worker;
-    sheaf_channel_take(&pipeline->free_results, results_slot);
+    if (next->part.pass == 0)
+        sheaf_channel_take(&pipeline->free_results, results_slot);
     sheaf_status status = sheaf_outcome_raise(&next->outcome);
-    if (status < SHEAF_STOPPED && (pipeline->dropping || (next->opens_unit && pipeline->stopping)))
+    if (status < SHEAF_STOPPED &&
+        (pipeline->dropping || (next->opens_unit && next->part.pass == 0 && pipeline->stopping)))
         status = SHEAF_STOPPED;
     SHEAF_CHECK(sheaf_team_agree(worker->team, status));
     const double start = sheaf_now();
-    status = pipeline->phase->compute(pipeline->state, worker, next->items, pipeline->inputs[next->slot],
+    status = pipeline->phase->compute(pipeline->state, worker, &next->part, pipeline->inputs[next->slot],
                                       pipeline->results[*results_slot]);
     if (status == SHEAF_OK)
         status = worker->device->ops->wait(worker->device);
@@ -122,8 +133,13 @@ static void *compute_pieces(void *argument)
     if (phase->begin)
         fail(pipeline, phase->begin(pipeline->state, worker));
     bool ended = false;
+    int results_slot = -1;
+    sheaf_outcome passes = {SHEAF_OK}; /* of the piece in hand */
     for (piece next; sheaf_channel_take(&pipeline->loaded, &next);) {
-        int results_slot = -1;
+        if (next.part.pass == 0)
+            passes.status = SHEAF_OK;
+        else if (passes.status > next.outcome.status)
+            next.outcome = passes;
         const sheaf_status status = ended ? SHEAF_STOPPED : compute(pipeline, &next, &results_slot);
         if (status > SHEAF_STOPPED || (status == SHEAF_BAD_INPUT && phase->essential))
             fail(pipeline, status);
@@ -132,9 +148,9 @@ static void *compute_pieces(void *argument)
             pipeline->dropping = true;
         sheaf_channel_put(&pipeline->free_inputs, &next.slot);
         next.slot = results_slot;
-        next.outcome.status = SHEAF_OK;
-        sheaf_outcome_keep(&next.outcome, status);
-        if (!ended)
+        sheaf_outcome_keep(&passes, status);
+        next.outcome = passes;
+        if (!ended && next.part.pass + 1 == next.part.passes)
             sheaf_channel_put(&pipeline->computed, &next);
     }
     sheaf_channel_close(&pipeline->computed);
@@ -143,11 +159,11 @@ static void *compute_pieces(void *argument)
     return NULL;
 }
 
-static sheaf_status fill_missing(const sheaf_result *result, sheaf_range items)
+static sheaf_status fill_missing(const sheaf_array *array, sheaf_box box)
 {
     sheaf_status status = SHEAF_OK;
-    const sheaf_array *array = result->array;
-    const sheaf_cut parts = sheaf_box_cut(sheaf_result_box(result, items), SHEAF_MIB / sheaf_type_size(array->type));
+
+    const sheaf_cut parts = sheaf_box_cut(box, SHEAF_MIB / sheaf_type_size(array->type));
     char *missing = NULL;
     SHEAF_TRY(SHEAF_NEW(&missing, SHEAF_MIB));
     sheaf_fill_missing(missing, array->type, SHEAF_MIB / sheaf_type_size(array->type));
@@ -161,12 +177,13 @@ done:
 /* A unit fails as a whole, so that the result does not depend on its pieces. */
 static sheaf_status close_unit(sheaf_pipeline *pipeline, int64_t unit, const sheaf_outcome *outcome)
 {
-    const sheaf_range items = sheaf_phase_unit(pipeline->phase, unit);
+    const sheaf_part part = sheaf_phase_unit(pipeline->phase, unit);
     const bool failed = outcome->status != SHEAF_OK;
     SHEAF_EACH_RESULT (result, pipeline->phase)
-        SHEAF_CHECK(failed ? fill_missing(result, items) : SHEAF_OK);
+        SHEAF_CHECK(failed ? fill_missing(result->array, sheaf_result_box(pipeline->phase, result, &part)) : SHEAF_OK);
     SHEAF_EACH_RESULT (result, pipeline->phase)
-        SHEAF_CHECK(result->array->sink->ops->sync(result->array->sink, sheaf_result_box(result, items)));
+        SHEAF_CHECK(
+            result->array->sink->ops->sync(result->array->sink, sheaf_result_box(pipeline->phase, result, &part)));
     sheaf_report news = {SHEAF_REPORT_UNIT, unit, .state = failed ? SHEAF_UNIT_FAILED : SHEAF_UNIT_DONE};
     memcpy(news.reason, outcome->message, sizeof news.reason);
     report(pipeline, news);
@@ -180,9 +197,9 @@ static sheaf_status store(sheaf_pipeline *pipeline, sheaf_ferry *ferry, const pi
     void *const *values = pipeline->results[next->slot];
     SHEAF_EACH_RESULT (result, pipeline->phase)
         if (unit_outcome->status == SHEAF_OK)
-            SHEAF_CHECK(
-                sheaf_ferry_store(ferry, result->array->sink, sheaf_result_box(result, next->items), *values++));
-    report(pipeline, (sheaf_report){SHEAF_REPORT_PIECE, .items = next->items.count});
+            SHEAF_CHECK(sheaf_ferry_store(ferry, result->array->sink,
+                                          sheaf_result_box(pipeline->phase, result, &next->part), *values++));
+    report(pipeline, (sheaf_report){SHEAF_REPORT_PIECE, .items = next->part.members.count * next->part.items.count});
     return next->closes_unit ? close_unit(pipeline, next->unit, unit_outcome) : SHEAF_OK;
 }
 
@@ -193,7 +210,7 @@ static void *store_pieces(void *argument)
     sheaf_outcome unit_outcome = {SHEAF_OK};
     int64_t largest = 0;
     SHEAF_EACH_RESULT (result, pipeline->phase)
-        largest += sheaf_result_bytes(result, pipeline->worker.capacity);
+        largest += sheaf_result_bytes(pipeline->phase, result, pipeline->worker.capacity);
     /* What was computed before a failure elsewhere is still worth storing; after a failure here, nothing is. */
     sheaf_status status = sheaf_ferry_open(&ferry, pipeline->worker.device, largest);
     fail(pipeline, status);
@@ -230,7 +247,7 @@ sheaf_status sheaf_pipeline_create(const sheaf_phase *phase, void *state, const 
         void **values = pipeline->results[slot];
         SHEAF_CHECK(ops->allocate(budget->needs.input_bytes, &pipeline->inputs[slot]));
         SHEAF_EACH_RESULT (each, phase)
-            SHEAF_CHECK(ops->allocate(sheaf_result_bytes(each, worker->capacity), values++));
+            SHEAF_CHECK(ops->allocate(sheaf_result_bytes(phase, each, worker->capacity), values++));
         sheaf_channel_put(&pipeline->free_inputs, &slot);
         sheaf_channel_put(&pipeline->free_results, &slot);
     }

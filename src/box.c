@@ -105,3 +105,13 @@ void sheaf_box_copy(void *target, sheaf_box target_box, const void *source, shea
                (size_t)(sheaf_box_elements(run) * element_size));
     }
 }
+
+sheaf_box sheaf_box_stack(sheaf_range first_axis, sheaf_box box)
+{
+    sheaf_box stacked = {box.rank + 1, {first_axis.first}, {first_axis.count}};
+    for (int axis = 0; axis < box.rank; axis++) {
+        stacked.first[axis + 1] = box.first[axis];
+        stacked.count[axis + 1] = box.count[axis];
+    }
+    return stacked;
+}

@@ -23,6 +23,14 @@ sheaf_box sheaf_box_narrow(sheaf_box box, int axis, sheaf_range range);
 sheaf_box sheaf_box_overlap(sheaf_box a, sheaf_box b);
 int64_t sheaf_box_elements(sheaf_box box);
 
+SHEAF_SHARED sheaf_range sheaf_box_range(const sheaf_box *box, int axis)
+{
+    return sheaf_range_of(box->first[axis], box->count[axis]);
+}
+
+/* With one more axis in front. */
+sheaf_box sheaf_box_stack(sheaf_range first_axis, sheaf_box box);
+
 /* A box cut into boxes that follow one another in its own memory order. */
 typedef struct {
     sheaf_box box;

@@ -44,6 +44,27 @@ typedef struct {
     int64_t first, count;
 } sheaf_range;
 
+SHEAF_SHARED sheaf_range sheaf_range_of(int64_t first, int64_t count)
+{
+    const sheaf_range range = {first, count};
+    return range;
+}
+
+/* The smallest range that holds both. */
+SHEAF_SHARED sheaf_range sheaf_range_hull(sheaf_range a, sheaf_range b)
+{
+    const int64_t first = sheaf_min(a.first, b.first);
+    const sheaf_range hull = {first, sheaf_max(a.first + a.count, b.first + b.count) - first};
+    return a.count == 0 ? b : b.count == 0 ? a : hull;
+}
+
+SHEAF_SHARED sheaf_range sheaf_range_overlap(sheaf_range a, sheaf_range b)
+{
+    const int64_t first = sheaf_max(a.first, b.first);
+    const sheaf_range overlap = {first, sheaf_max(sheaf_min(a.first + a.count, b.first + b.count) - first, 0)};
+    return overlap;
+}
+
 /* Share `index` of `total` things cut into `shares` nearly equal runs, with every cut at a multiple of `step`. */
 SHEAF_SHARED sheaf_range sheaf_share(int64_t total, int64_t step, int index, int shares)
 {

@@ -1,8 +1,9 @@
 #include "tests/projection_trial.h"
 
-#include "src/element.h"
-
 #include <stdlib.h>
+
+/* The input repeats after a prime number of values, so that the device can make the rest. */
+enum { PERIOD = 1000003 };
 
 static uint64_t scramble(uint64_t value)
 {
@@ -12,116 +13,109 @@ static uint64_t scramble(uint64_t value)
     return value ^ value >> 31;
 }
 
-sheaf_status projection_trial_begin(projection_trial *trial, sheaf_device *device, const sheaf_projection *projection)
+float projection_noise(int64_t index)
 {
-    const sheaf_geometry *geometry = &projection->geometry;
-    const int64_t voxels = (int64_t)projection->capacity * geometry->rows * geometry->columns;
-    const int64_t rays = (int64_t)projection->capacity * geometry->views * geometry->bins;
+    return (float)(scramble((uint64_t)(index % PERIOD)) >> 40) * 0x1p-23f - 1;
+}
+
+static float missing(int64_t index)
+{
+    (void)index;
+    return NAN;
+}
+
+static sheaf_status fill(sheaf_device *device, float (*value)(int64_t), float **values, int64_t count)
+{
+    sheaf_status status = SHEAF_OK;
+    const int64_t first = sheaf_min(count, PERIOD);
+    float *period = NULL;
+    SHEAF_TRY(SHEAF_NEW(&period, first));
+    for (int64_t index = 0; index < first; index++)
+        period[index] = value(index);
+    SHEAF_TRY(SHEAF_DEVICE_NEW(device, values, count));
+    SHEAF_TRY(device->ops->copy(device, *values, period, 4 * first));
+    for (int64_t filled = first; filled < count; filled *= 2)
+        SHEAF_TRY(device->ops->copy(device, *values + filled, *values, 4 * sheaf_min(filled, count - filled)));
+    status = device->ops->wait(device);
+done:
+    free(period);
+    return status;
+}
+
+static sheaf_cone_part whole_part(const sheaf_cone_projection *projection)
+{
+    const sheaf_geometry *geometry = &projection->flat.geometry;
+    sheaf_cone_part part = {{3, {0}, {sheaf_max(projection->heights.slices, 1), geometry->rows, geometry->columns}},
+                            {3, {0}, {geometry->views, sheaf_max(projection->heights.rows, 1), geometry->bins}},
+                            projection->flat.capacity};
+    part.output_stride = sheaf_box_elements(projection->flat.forward ? part.projections : part.volume);
+    return part;
+}
+
+static sheaf_status create_projector(projection_trial *trial)
+{
+    sheaf_cone_projection *projection = &trial->projection;
+    const sheaf_cone_part part = whole_part(projection);
+    const int64_t *input = projection->flat.forward ? part.volume.count : part.projections.count;
+    if (projection->heights.slices == 0) {
+        SHEAF_CHECK(sheaf_projector_create(trial->device, &projection->flat, &trial->projector));
+        trial->kernel = sheaf_projector_name(trial->projector);
+        return SHEAF_OK;
+    }
+    projection->largest_input = (sheaf_shape){3, {input[0], input[1], input[2]}};
+    sheaf_cone_estimate(trial->device, projection, &trial->kernel);
+    return sheaf_cone_create(trial->device, projection, &trial->cone);
+}
+
+sheaf_status projection_trial_begin(projection_trial *trial, sheaf_device *device,
+                                    const sheaf_cone_projection *projection)
+{
+    const sheaf_cone_part part = whole_part(projection);
+    const int64_t voxels = part.members * sheaf_box_elements(part.volume),
+                  rays = part.members * sheaf_box_elements(part.projections);
     *trial = (projection_trial){.device = device,
                                 .projection = *projection,
-                                .input_count = projection->forward ? voxels : rays,
-                                .output_count = projection->forward ? rays : voxels};
-    SHEAF_CHECK(SHEAF_NEW(&trial->host_input, sheaf_max(voxels, rays)));
-    sheaf_fill_missing(trial->host_input, SHEAF_FLOAT32, trial->output_count);
-    SHEAF_CHECK(sheaf_device_clone(device, trial->host_input, 4 * trial->output_count, (void **)&trial->output));
-#pragma omp parallel for
-    for (int64_t index = 0; index < trial->input_count; index++)
-        trial->host_input[index] = (float)(scramble((uint64_t)index) >> 40) * 0x1p-23f - 1;
-    SHEAF_CHECK(sheaf_device_clone(device, trial->host_input, 4 * trial->input_count, (void **)&trial->input));
-    return sheaf_projector_create(device, projection, &trial->projector);
+                                .input_count = projection->flat.forward ? voxels : rays,
+                                .output_count = projection->flat.forward ? rays : voxels};
+    SHEAF_CHECK(fill(device, missing, &trial->output, trial->output_count));
+    SHEAF_CHECK(fill(device, projection_noise, &trial->input, trial->input_count));
+    return create_projector(trial);
 }
 
 sheaf_status projection_trial_run(projection_trial *trial)
 {
-    return sheaf_projector_apply(trial->projector, trial->input, trial->output, trial->projection.capacity);
-}
-
-typedef struct {
-    double cosine, sine;
-    double reach; /* how far from a voxel's centre, on the detector, its footprint ends */
-} direction;
-
-static direction direction_of(const sheaf_projection *projection, int64_t view)
-{
-    const sheaf_geometry *geometry = &projection->geometry;
-    const double angle = geometry->angles[view] * SHEAF_RADIANS_PER_DEGREE, cosine = cos(angle), sine = sin(angle);
-    const double shadow = fmax(geometry->voxel_x * fabs(cosine), geometry->voxel_y * fabs(sine));
-    return (direction){cosine, sine, projection->footprint == SHEAF_JOSEPH ? shadow : geometry->bin_size};
-}
-
-static double landing(const sheaf_geometry *geometry, direction view, int64_t row, int64_t column)
-{
-    const double x = geometry->offset_x + ((double)column - (geometry->columns - 1) / 2.0) * geometry->voxel_x;
-    const double y =
-        geometry->offset_y + (geometry->y_up ? 1 : -1) * ((double)row - (geometry->rows - 1) / 2.0) * geometry->voxel_y;
-    return x * view.cosine + y * view.sine;
-}
-
-static double entry(const sheaf_geometry *geometry, direction view, int64_t bin, double landed)
-{
-    const double distance = fabs(((double)bin - geometry->center) * geometry->bin_size - landed);
-    return distance < view.reach ? geometry->voxel_x * geometry->voxel_y / view.reach * (1 - distance / view.reach) : 0;
-}
-
-static double exact_ray(const projection_trial *trial, int64_t index)
-{
-    const sheaf_geometry *geometry = &trial->projection.geometry;
-    const int64_t bin = index % geometry->bins, slice = index / geometry->bins % trial->projection.capacity;
-    const direction view = direction_of(&trial->projection, index / geometry->bins / trial->projection.capacity);
-    const float *image = trial->host_input + slice * geometry->rows * geometry->columns;
-    double sum = 0;
-    for (int64_t row = 0; row < geometry->rows; row++)
-        for (int64_t column = 0; column < geometry->columns; column++)
-            sum += entry(geometry, view, bin, landing(geometry, view, row, column)) *
-                   image[row * geometry->columns + column];
-    return sum;
-}
-
-static double exact_voxel(const projection_trial *trial, int64_t index)
-{
-    const sheaf_geometry *geometry = &trial->projection.geometry;
-    const int64_t column = index % geometry->columns, row = index / geometry->columns % geometry->rows;
-    const int64_t slice = index / geometry->columns / geometry->rows;
-    double sum = 0;
-    for (int64_t number = 0; number < geometry->views; number++) {
-        const direction view = direction_of(&trial->projection, number);
-        const double landed = landing(geometry, view, row, column);
-        const float *line = trial->host_input + (number * trial->projection.capacity + slice) * geometry->bins;
-        for (int64_t bin = 0; bin < geometry->bins; bin++)
-            sum += entry(geometry, view, bin, landed) * line[bin];
-    }
-    return sum;
+    const sheaf_cone_part part = whole_part(&trial->projection);
+    return trial->cone ? sheaf_cone_apply(trial->cone, &part, trial->input, trial->output)
+                       : sheaf_projector_apply(trial->projector, trial->input, trial->output, part.members);
 }
 
 sheaf_status projection_trial_error(projection_trial *trial, int64_t samples, double *error)
 {
-    sheaf_status status = SHEAF_OK;
-    const int64_t count = trial->output_count;
-    float *output = NULL;
-    SHEAF_TRY(SHEAF_NEW(&output, count));
-    SHEAF_TRY(trial->device->ops->copy(trial->device, output, trial->output, 4 * count));
-    SHEAF_TRY(trial->device->ops->wait(trial->device));
+    enum { STRETCH = 4096 };
+    const int64_t count = trial->output_count, taken = sheaf_min(samples, count);
     double missed = 0, total = 0;
-#pragma omp parallel for reduction(+ : missed)
-    for (int64_t index = 0; index < count; index++)
-        missed += isfinite(output[index]) ? 0 : NAN;
-#pragma omp parallel for reduction(+ : missed, total)
-    for (int64_t sample = 0; sample < sheaf_min(samples, count); sample++) {
-        const int64_t index = samples < count ? (int64_t)(scramble(~(uint64_t)sample) % (uint64_t)count) : sample;
-        const double exact = trial->projection.forward ? exact_ray(trial, index) : exact_voxel(trial, index);
-        missed += (output[index] - exact) * (output[index] - exact);
+    for (int64_t sample = 0; sample < taken; sample++) {
+        const sheaf_range share = sheaf_share(count, 1, (int)sample, (int)taken);
+        const int64_t place = (int64_t)(scramble(~(uint64_t)sample) % (uint64_t)share.count),
+                      start = place / STRETCH * STRETCH;
+        const int64_t length = sheaf_min(STRETCH, share.count - start);
+        float values[STRETCH];
+        SHEAF_CHECK(trial->device->ops->copy(trial->device, values, trial->output + share.first + start, 4 * length));
+        const double exact = projection_definition(&trial->projection, share.first + place);
+        SHEAF_CHECK(trial->device->ops->wait(trial->device));
+        for (int64_t index = 0; index < length; index++)
+            missed += isfinite(values[index]) ? 0 : NAN;
+        missed += pow(values[place - start] - exact, 2);
         total += exact * exact;
     }
     *error = missed == 0 ? 0 : sqrt(missed / total);
-done:
-    free(output);
-    return status;
+    return SHEAF_OK;
 }
 
 void projection_trial_end(projection_trial *trial)
 {
     sheaf_projector_destroy(trial->projector);
+    sheaf_cone_destroy(trial->cone);
     trial->device->ops->release(trial->input);
     trial->device->ops->release(trial->output);
-    free(trial->host_input);
 }

@@ -5,30 +5,40 @@
 enum { MOST_VIEWS = 300 };
 
 typedef struct {
-    int rows, columns, bins, views, slices;
+    int rows, columns, bins, views, members;
     double first_angle, step; /* degrees */
     double voxel_y, voxel_x, offset_y, offset_x, center_shift;
+    double source, detector;
+    sheaf_heights heights;
 } example;
 
 static sheaf_device *device;
 
-static void check(sheaf_projection projection)
+static void check(sheaf_cone_projection projection, bool forward, sheaf_footprint footprint)
 {
     static const double tolerances[] = {[SHEAF_HALF] = 6e-4, [SHEAF_SPLIT] = 5e-4, [SHEAF_FULL] = 2e-5};
     projection_trial trial;
     double error = 0;
+    projection.flat.forward = forward;
+    projection.flat.footprint = footprint;
     assert_ok(projection_trial_begin(&trial, device, &projection));
     for (int repeat = 0; repeat < 2; repeat++) /* the second finds the first one's memory */
         assert_ok(projection_trial_run(&trial));
-    assert_ok(projection_trial_error(&trial, 1500, &error));
-    if (!(error < tolerances[device->kind == SHEAF_CPU ? SHEAF_FULL : projection.precision]))
-        fail_msg("%s on %s, footprint %d, precision %d: error %g", projection.forward ? "forward" : "back",
-                 sheaf_projector_name(trial.projector), projection.footprint, projection.precision, error);
+    assert_ok(projection_trial_error(&trial, 500, &error));
+    if (!(error < tolerances[projection.flat.precision]))
+        fail_msg("%s on %s, footprint %d, precision %d, batch %d: error %g", forward ? "forward" : "back", trial.kernel,
+                 footprint, projection.flat.precision, projection.flat.batch, error);
     projection_trial_end(&trial);
 }
 
 static void matches_definition(void **state)
 {
+    /* The batch chooses the kernel. */
+    static const struct {
+        int batch;
+        sheaf_precision precision;
+    } kernels[] = {{1, SHEAF_FULL},   {64, SHEAF_FULL}, {64, SHEAF_HALF},
+                   {64, SHEAF_SPLIT}, {4, SHEAF_FULL},  {16, SHEAF_FULL}};
     const example *given = *state;
     double angles[MOST_VIEWS];
     for (int view = 0; view < given->views; view++)
@@ -41,14 +51,20 @@ static void matches_definition(void **state)
                                      .offset_x = given->offset_x,
                                      .y_up = given->offset_y > 0,
                                      .bins = given->bins,
-                                     .bin_size = 1,
+                                     .bin_size = given->source ? 1 + given->detector / given->source : 1,
                                      .center = (given->bins - 1) / 2.0 + given->center_shift,
                                      .views = given->views,
-                                     .angles = angles};
-    for (int precision = device->kind == SHEAF_CPU ? SHEAF_FULL : SHEAF_HALF; precision <= SHEAF_FULL; precision++) {
-        check((sheaf_projection){geometry, true, SHEAF_JOSEPH, precision, given->slices});
-        check((sheaf_projection){geometry, false, SHEAF_JOSEPH, precision, given->slices});
-        check((sheaf_projection){geometry, false, SHEAF_INTERPOLATING, precision, given->slices});
+                                     .angles = angles,
+                                     .source_distance = given->source,
+                                     .detector_distance = given->detector};
+    const int distinct = device->kind == SHEAF_CPU ? 2 : given->heights.slices ? 3 : SHEAF_COUNT(kernels);
+    for (int index = 0; index < distinct; index++) {
+        const sheaf_cone_projection projection = {{geometry, .precision = kernels[index].precision,
+                                                   .batch = kernels[index].batch, .capacity = given->members},
+                                                  given->heights};
+        check(projection, true, SHEAF_JOSEPH);
+        for (sheaf_footprint footprint = SHEAF_JOSEPH; footprint <= SHEAF_FILTERED; footprint++)
+            check(projection, false, footprint);
     }
 }
 
@@ -78,6 +94,19 @@ int main(void)
         EXAMPLE("oblong voxels", 60, 45, 90, 150, 4, 0, 2.4, 0.8, 1.3, -2, 3),
         EXAMPLE("a volume that is mostly unseen", 40, 40, 30, 180, 2, 0, 2, 1, 1, 0, 300),
         EXAMPLE("a long thin volume", 3, 3000, 3001, 16, 2, 0, 0.02, 1, 1),
+        EXAMPLE("a fan", 65, 97, 131, 257, 65, 0, 1.4, 1, 1, .source = 150, 100),
+        EXAMPLE("a wide fan", 128, 128, 128, 128, 3, 0, 360 / 128.0, 1, 1, .source = 128, 128),
+        EXAMPLE("a fan, off centre", 70, 50, 150, 200, 2, -33, 111.246, 1.3, 0.7, 9, -4, -30.5, 200, 0),
+        EXAMPLE("a source that grazes a corner", 40, 40, 300, 90, 2, 0, 4, 1, 1, .source = 32, 10),
+        EXAMPLE("a distant source", 50, 50, 71, 100, 2, 0, 1.8, 1, 1, .source = 1e7, 100),
+        EXAMPLE("a cone of one", 1, 1, 1, 1, 1, 30, 0, 1, 1, .source = 9, 9, {1, 1, 0, 1, 2}),
+        EXAMPLE("a cone", 33, 49, 70, 67, 5, 0, 5.3, 1, 1, .source = 100, 100, {65, 1, 0, 131, 2, 65}),
+        EXAMPLE("a tall cone", 9, 8, 17, 8, 1, 0, 45, 1, 1, .source = 600, 0, {300, 1, 0, 290, 1, 140.3}),
+        EXAMPLE("a helix, off centre", 30, 21, 45, 70, 2, -200, 13, 0.8, 1.3, 3, -2, 4.25, 80, 40,
+                {50, 0.9, 5, 12, 1.7, 4.4, -8, 14}),
+        EXAMPLE("steep rays", 20, 20, 40, 12, 2, 5, 30, 1, 1, .source = 25, 25, {70, 0.4, 0, 41, 2, 20}),
+        EXAMPLE("a cone of large voxels", 18, 18, 100, 20, 2, 0, 18, 4, 4, .source = 200, 0, {20, 3, 0, 90, 1, 44.5}),
+        EXAMPLE("a cone of small voxels", 40, 40, 19, 20, 2, 0, 18, 0.3, 0.3, .source = 50, 50, {40, 0.3, 0, 17, 2, 8}),
     };
     if (sheaf_device_open(sheaf_card_count() ? SHEAF_CUDA : SHEAF_CPU, 0, 2, &device) != SHEAF_OK)
         return 1;

@@ -3,10 +3,18 @@
 import re
 
 import pytest
-from launcher import error, read, result, run, same_bits, start, write
+from launcher import error, read, result, run, same_bits, write
 from scans import counts, line_integrals, write_scan
 
-COMMANDS = ["recon scan.h5", "project volume.h5 --views 37", "backproject lines.h5"]
+CONE = "--geometry cone --source-distance 400 --detector-distance 100"
+COMMANDS = [
+    "recon scan.h5",
+    "project volume.h5 --views 37",
+    "backproject lines.h5",
+    f"recon scan.h5 {CONE} --arc 360 --center 10 --shape 130,90,90",
+    f"project volume.h5 --views 70 {CONE} --pitch 200 --detector-rows 120",
+    f"backproject lines.h5 {CONE} --pitch 900 --shape 140,110,110",
+]
 
 
 @pytest.fixture(autouse=True)
@@ -40,16 +48,13 @@ def test_any_thread_count_gives_the_same_bits():
 @pytest.mark.parametrize("command", COMMANDS)
 def test_small_pieces_give_the_same_bits(command, on_gpu):
     side = "device" if on_gpu else "host"
-    message = run(f"{command} -o out.h5 --{side}-memory 1K", status=2).stderr
-    for _ in range(3):  # a phase at a time says what it needs
-        size, unit = re.search(rf"need ([\d.]+) (\w+) of {side} memory", message).groups()
-        limit = f"--{side}-memory {float(size) * 1.01}{unit}"
-        process = start(f"{command} -o out.h5 {limit}")
-        message = process.communicate()[1]
-        if process.returncode == 0:
+    taken = r"slabs: .* ([\d.]+) (\w+) " + ("on the card" if on_gpu else "of host memory")
+    size, unit = re.search(taken, run(f"{command} -o whole.h5").stderr).groups()
+    for step in range(1, 60):
+        plan = run(f"{command} -o out.h5 --overwrite --{side}-memory {float(size) * 0.9**step}{unit}").stderr
+        if re.search(r"slabs: .* 1?\d at a time", plan):
             break
-    assert int(re.search(r"slabs: .* (\d+) at a time", message)[1]) < (64 if on_gpu else 32)
-    assert same_bits(read("out.h5"), result(command))
+    assert same_bits(read("out.h5"), read("whole.h5"))
 
 
 @pytest.mark.parametrize("collectives", ["mpi", "nccl"])

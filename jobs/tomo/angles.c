@@ -89,13 +89,16 @@ static sheaf_status read_angles(tomo *state, sheaf_job *job, const char *text, i
 static sheaf_status spread_angles(tomo *state, sheaf_job *job, int64_t count)
 {
     if (count == 0)
-        return sheaf_fail(SHEAF_BAD_INPUT, "project needs --views N or --angles FILE");
-    if (isnan(state->options.arc) && !state->projection.forward)
+        return sheaf_fail(SHEAF_BAD_INPUT, "a scan needs --views N or --angles FILE");
+    const int usual = state->options.geometry == TOMO_PARALLEL ? 180 : 360;
+    if (fabs(fabs(state->options.arc) - M_PI) < 0.01 || fabs(fabs(state->options.arc) - 2 * M_PI) < 0.01)
+        return sheaf_fail(SHEAF_BAD_INPUT, "--arc %g looks like radians; it takes degrees", state->options.arc);
+    if (isnan(state->options.arc) && !state->scan.flat.forward)
         sheaf_say(sheaf_job_log(job), SHEAF_WARNING,
-                  "%s has no theta beside it: taking its views as even over 180 degrees (--angles, --arc)",
-                  state->data.dataset->name.text);
+                  "%s has no theta beside it: taking its views as even over %d degrees (--angles, --arc)",
+                  state->data.dataset->name.text, usual);
     if (isnan(state->options.arc))
-        state->options.arc = 180;
+        state->options.arc = usual;
     SHEAF_CHECK(SHEAF_NEW(&state->angles, count));
     for (int64_t view = 0; view < count; view++)
         state->angles[view] = state->options.arc * (double)view / (double)count;
@@ -105,17 +108,17 @@ static sheaf_status spread_angles(tomo *state, sheaf_job *job, int64_t count)
 sheaf_status tomo_resolve_angles(tomo *state, sheaf_job *job)
 {
     const tomo_options *options = &state->options;
-    int64_t count = state->projection.forward ? options->views : state->data.shape.size[0];
+    int64_t count = state->scan.flat.forward ? options->views : state->data.shape.size[0];
     sheaf_path sibling;
     if (options->angles && !isnan(options->arc))
         return sheaf_fail(SHEAF_BAD_INPUT, "--angles and --arc both give the angles; leave one out");
     if (options->angles)
         SHEAF_CHECK(read_angles(state, job, options->angles, &count));
-    else if (!state->projection.forward && isnan(options->arc) && tomo_stack_sibling(&state->data, "theta", &sibling))
+    else if (!state->scan.flat.forward && isnan(options->arc) && tomo_stack_sibling(&state->data, "theta", &sibling))
         SHEAF_CHECK(read_angles(state, job, sibling.text, &count));
     else
         SHEAF_CHECK(spread_angles(state, job, count));
-    state->projection.geometry.views = (int)count;
-    state->projection.geometry.angles = state->angles;
+    state->scan.flat.geometry.views = (int)count;
+    state->scan.flat.geometry.angles = state->angles;
     return SHEAF_OK;
 }

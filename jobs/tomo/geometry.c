@@ -4,16 +4,31 @@
 #include <stdlib.h>
 
 enum { Z, Y, X };
+enum { HEIGHT, WIDTH };
 enum { UNIT_PIXEL = 0, UNIT_UNNAMED = 6 };
 
-/* A voxel and a pixel may differ in size by this factor. */
+/* A voxel and a pixel at the axis may differ in size by this factor. */
 static const double LARGEST_RATIO = 1000;
 
-/* The options that are stored, with the names of their attributes. */
+/* The options that are stored, with the names of their attributes and the simplest beam that has them. */
 static const struct {
     const char *key, *attribute;
-} stored[] = {{"geometry", "beam"}, {"pixel-size", "pixel_size"}, {"voxel-size", "voxel_size"},   {"offset", "offset"},
-              {"y-axis", "y_axis"}, {"center", "center"},         {"length-unit", "length_unit"}, {"shape", "shape"}};
+    int beam;
+} stored[] = {
+    {"geometry", "beam"},
+    {"pixel-size", "pixel_size"},
+    {"voxel-size", "voxel_size"},
+    {"offset", "offset"},
+    {"y-axis", "y_axis"},
+    {"center", "center"},
+    {"length-unit", "length_unit"},
+    {"shape", "shape"},
+    {"source-distance", "source_distance", TOMO_FAN},
+    {"detector-distance", "detector_distance", TOMO_FAN},
+    {"pitch", "pitch", TOMO_CONE},
+    {"source-height", "source_height", TOMO_CONE},
+    {"center-row", "center_row", TOMO_CONE},
+};
 
 static const sheaf_option *find_option(const sheaf_option *own_options, const char *key)
 {
@@ -28,13 +43,19 @@ static sheaf_status take_stored(tomo *state, const sheaf_option *own_options, to
     const sheaf_h5_file *file = state->data.file;
     for (int index = 0; index < SHEAF_COUNT(stored); index++) {
         const sheaf_option *option = find_option(own_options, stored[index].key);
-        /* A volume says nothing of the detector that it will be projected onto. */
-        if (state->projection.forward && !sheaf_option_find(tomo_geometry_options, option->key))
-            continue;
-        char given[256], *text = sheaf_h5_file_attribute(file, "/geometry", stored[index].attribute);
+        const bool applies = stored[index].beam <= sheaf_max(state->options.geometry, TOMO_PARALLEL);
+        char words[256];
+        const bool given = sheaf_option_print(option, &state->options, words, sizeof words);
         sheaf_option_reset(option, kept);
+        if (given && !applies)
+            return sheaf_fail(SHEAF_BAD_INPUT, "--%s goes with --geometry %s", option->key,
+                              stored[index].beam == TOMO_FAN ? "fan or cone" : "cone");
+        /* A volume says nothing of the detector that it will be projected onto. */
+        if (!file || !applies || (state->scan.flat.forward && !sheaf_option_find(tomo_geometry_options, option->key)))
+            continue;
+        char *text = sheaf_h5_file_attribute(file, "/geometry", stored[index].attribute);
         const sheaf_status status = text ? sheaf_option_parse(option, kept, text) : SHEAF_OK;
-        if (text && status == SHEAF_OK && !sheaf_option_print(option, &state->options, given, sizeof given))
+        if (text && status == SHEAF_OK && !given)
             sheaf_option_parse(option, &state->options, text);
         free(text);
         if (status != SHEAF_OK)
@@ -52,125 +73,116 @@ static void widen(sheaf_numbers *list, double z)
         *list = (sheaf_numbers){3, {z, list->values[0], list->values[1]}};
 }
 
-static sheaf_status resolve_sizes(tomo_options *options)
+static double last_of(const sheaf_numbers *list)
 {
-    sheaf_numbers *voxel = &options->voxel_size;
-    if (options->length_unit < 0)
-        options->length_unit = voxel->count || !isnan(options->pixel_size) ? UNIT_UNNAMED : UNIT_PIXEL;
-    if (voxel->count == 0)
-        *voxel = (sheaf_numbers){1, {isnan(options->pixel_size) ? 1 : options->pixel_size}};
-    if (isnan(options->pixel_size))
-        options->pixel_size = fmin(voxel->values[voxel->count - 1], voxel->values[sheaf_max(voxel->count - 2, 0)]);
-    widen(voxel, options->pixel_size);
-    if (options->offset.count == 0)
-        options->offset = (sheaf_numbers){1, {0}};
-    widen(&options->offset, 0);
-    options->y_up = options->y_up > 0;
-    for (int axis = Y; axis <= X; axis++) {
-        if (fabs(log(voxel->values[axis] / options->pixel_size)) > log(LARGEST_RATIO))
-            return sheaf_fail(SHEAF_BAD_INPUT, "voxels of %g and pixels of %g differ more than %g times; use one unit",
-                              voxel->values[axis], options->pixel_size, LARGEST_RATIO);
-        if (fabs(options->offset.values[axis]) > 1e6 * fmin(voxel->values[axis], options->pixel_size))
-            return sheaf_fail(SHEAF_BAD_INPUT, "--offset %g is more than a million voxels or pixels",
-                              options->offset.values[axis]);
-    }
-    return SHEAF_OK;
+    return list->values[list->count - 1];
 }
 
-/* Wide enough for the farthest corner, and as odd or even as the volume, so that columns and voxels line up at 0. */
-static sheaf_status resolve_detector(tomo *state)
-{
-    tomo_options *options = &state->options;
-    const int64_t *size = state->data.shape.size;
-    const double *voxel = options->voxel_size.values, *offset = options->offset.values;
-    const double reach =
-        hypot((double)size[Y] * voxel[Y] + 2 * fabs(offset[Y]), (double)size[X] * voxel[X] + 2 * fabs(offset[X]));
-    if (options->columns == 0) {
-        options->columns = (int64_t)ceil(reach / options->pixel_size);
-        options->columns += (options->columns + size[X]) % 2;
-    }
-    if (options->columns > TOMO_LONGEST_SIDE)
-        return sheaf_fail(SHEAF_BAD_INPUT,
-                          "seeing the whole volume takes %lld columns, and the limit is %d; give --columns",
-                          (long long)options->columns, TOMO_LONGEST_SIDE);
-    options->shape = (sheaf_numbers){3, {(double)size[Z], (double)size[Y], (double)size[X]}};
-    return SHEAF_OK;
-}
-
-/* Without --shape the volume spans what it did when it was projected, or else the detector. */
-static sheaf_status resolve_shape(tomo *state, bool given, tomo_options *kept)
-{
-    tomo_options *options = &state->options;
-    sheaf_numbers *shape = &options->shape;
-    const double slices = (double)state->slices.count;
-    options->columns = state->data.shape.size[2];
-    widen(shape, slices);
-    widen(&kept->shape, slices);
-    widen(&kept->voxel_size, 1);
-    if (given && shape->values[Z] != slices)
-        return sheaf_fail(SHEAF_BAD_INPUT,
-                          "--shape has %.0f slices, and a parallel beam makes one from each of the %.0f rows",
-                          shape->values[Z], slices);
-    for (int axis = Y; axis <= X; axis++) {
-        const double extent = kept->shape.count && kept->voxel_size.count
-                                  ? kept->shape.values[axis] * kept->voxel_size.values[axis]
-                                  : (double)options->columns * options->pixel_size;
-        if (!given)
-            shape->values[axis] = fmax(1, round(extent / options->voxel_size.values[axis]));
-        if (shape->values[axis] > TOMO_LONGEST_SIDE)
-            return sheaf_fail(SHEAF_BAD_INPUT, "the volume would be %.0f voxels wide, and the limit is %d",
-                              shape->values[axis], TOMO_LONGEST_SIDE);
-    }
-    shape->count = 3;
-    shape->values[Z] = slices;
-    return SHEAF_OK;
-}
-
-/* A pitch or a voxel size that corrects a stored one takes the other along, unless both are given. */
+/* A size that corrects a stored one takes the others along, unless they are given too. */
 static void rescale_stored(tomo_options *options, const tomo_options *given, tomo_options *kept, bool forward)
 {
-    if (forward && given->voxel_size.count && isnan(given->pixel_size))
-        options->pixel_size = NAN;
-    if (!forward && !isnan(given->pixel_size) && !isnan(kept->pixel_size)) {
-        const double factor = given->pixel_size / kept->pixel_size;
-        for (int axis = 0; axis < 3; axis++) {
+    const bool other_beam =
+        options->geometry != kept->geometry || !isnan(given->source_distance) || !isnan(given->detector_distance);
+    if (forward && !given->pixel_size.count && (given->voxel_size.count || other_beam))
+        options->pixel_size.count = 0;
+    if (!forward && options->geometry == TOMO_PARALLEL && given->pixel_size.count && kept->pixel_size.count) {
+        const double factor = last_of(&given->pixel_size) / last_of(&kept->pixel_size);
+        for (int axis = Z; axis <= X; axis++) {
             kept->voxel_size.values[axis] *= factor;
             kept->offset.values[axis] *= factor;
         }
         options->voxel_size = given->voxel_size.count ? given->voxel_size : kept->voxel_size;
         options->offset = given->offset.count ? given->offset : kept->offset;
     }
-    const bool resized = forward ? given->voxel_size.count : !isnan(given->pixel_size) && given->pixel_size != 1;
+    const bool resized =
+        forward ? given->voxel_size.count : given->pixel_size.count && last_of(&given->pixel_size) != 1;
     if (resized && given->length_unit < 0 && options->length_unit == UNIT_PIXEL)
         options->length_unit = UNIT_UNNAMED;
 }
 
-sheaf_status tomo_resolve_geometry(tomo *state, const sheaf_option *own_options)
+static sheaf_status resolve_beam(tomo_options *options)
 {
-    tomo_options *options = &state->options, kept = {0};
-    const tomo_options given = *options;
-    sheaf_projection *projection = &state->projection;
-    SHEAF_CHECK(take_stored(state, own_options, &kept));
-    rescale_stored(options, &given, &kept, projection->forward);
-    SHEAF_CHECK(resolve_sizes(options));
-    SHEAF_CHECK(projection->forward ? resolve_detector(state) : resolve_shape(state, given.shape.count > 0, &kept));
-    if (isnan(options->center))
-        options->center = sheaf_option_find(own_options, "center")->allows_auto ? SHEAF_AUTOMATIC
-                                                                                : (double)(options->columns - 1) / 2;
+    if (options->geometry != TOMO_PARALLEL && (isnan(options->source_distance) || isnan(options->detector_distance)))
+        return sheaf_fail(
+            SHEAF_BAD_INPUT,
+            "a fan or a cone needs --source-distance and --detector-distance, both from the rotation axis");
+    if (options->geometry != TOMO_CONE)
+        return options->detector_rows ? sheaf_fail(SHEAF_BAD_INPUT, "--detector-rows goes with --geometry cone")
+                                      : SHEAF_OK;
+    options->pitch = isnan(options->pitch) ? 0 : options->pitch;
+    options->source_height = isnan(options->source_height) ? 0 : options->source_height;
+    return SHEAF_OK;
+}
 
-    sheaf_geometry *geometry = &projection->geometry;
-    geometry->rows = (int)options->shape.values[Y];
-    geometry->columns = (int)options->shape.values[X];
+static sheaf_status resolve_sizes(tomo_options *options)
+{
+    sheaf_numbers *voxel = &options->voxel_size, *pixel = &options->pixel_size;
+    const double magnification =
+        options->geometry == TOMO_PARALLEL ? 1 : 1 + options->detector_distance / options->source_distance;
+    if (options->length_unit < 0)
+        options->length_unit = voxel->count || pixel->count ? UNIT_UNNAMED : UNIT_PIXEL;
+    if (pixel->count == 0) {
+        const double finer = voxel->count ? fmin(last_of(voxel), voxel->values[sheaf_max(voxel->count - 2, 0)]) : 1;
+        *pixel =
+            (sheaf_numbers){2, {(voxel->count == 3 ? voxel->values[Z] : finer) * magnification, finer * magnification}};
+    }
+    *pixel = (sheaf_numbers){2, {pixel->values[0], last_of(pixel)}};
+    const double height = pixel->values[HEIGHT] / magnification, width = pixel->values[WIDTH] / magnification;
+    if (voxel->count == 0)
+        *voxel = (sheaf_numbers){2, {width, width}};
+    widen(voxel, height);
+    if (options->offset.count == 0)
+        options->offset = (sheaf_numbers){1, {0}};
+    widen(&options->offset, 0);
+    options->y_up = options->y_up > 0;
+    for (int axis = options->geometry == TOMO_CONE ? Z : Y; axis <= X; axis++) {
+        const double own = voxel->values[axis], other = axis == Z ? height : width;
+        if (fabs(log(own / other)) > log(LARGEST_RATIO))
+            return sheaf_fail(SHEAF_BAD_INPUT,
+                              "voxels of %g and pixels of %g at the axis differ more than %g times; use one unit", own,
+                              other, LARGEST_RATIO);
+        if (fabs(options->offset.values[axis]) > 1e6 * fmin(own, other))
+            return sheaf_fail(SHEAF_BAD_INPUT, "--offset %g is more than a million voxels or pixels",
+                              options->offset.values[axis]);
+    }
+    return SHEAF_OK;
+}
+
+/* All but the counts and centres, which the fitting of the detector or the volume adds. */
+static void describe_scan(tomo *state)
+{
+    const tomo_options *options = &state->options;
+    sheaf_geometry *geometry = &state->scan.flat.geometry;
     geometry->voxel_y = options->voxel_size.values[Y];
     geometry->voxel_x = options->voxel_size.values[X];
     geometry->offset_y = options->offset.values[Y];
     geometry->offset_x = options->offset.values[X];
     geometry->y_up = options->y_up;
-    geometry->bins = (int)options->columns;
-    geometry->bin_size = options->pixel_size;
-    geometry->center = options->center == SHEAF_AUTOMATIC ? 0 : options->center;
-    projection->precision = (sheaf_precision)options->precision;
-    return SHEAF_OK;
+    geometry->bin_size = options->pixel_size.values[WIDTH];
+    geometry->source_distance = options->geometry == TOMO_PARALLEL ? 0 : options->source_distance;
+    geometry->detector_distance = options->geometry == TOMO_PARALLEL ? 0 : options->detector_distance;
+    state->scan.heights = (sheaf_heights){.voxel_z = options->voxel_size.values[Z],
+                                          .offset_z = options->offset.values[Z],
+                                          .row_size = options->pixel_size.values[HEIGHT],
+                                          .source_height = options->source_height,
+                                          .pitch = options->pitch};
+    state->scan.flat.precision = (sheaf_precision)options->precision;
+}
+
+sheaf_status tomo_resolve_geometry(tomo *state, sheaf_job *job, const sheaf_option *own_options)
+{
+    tomo_options *options = &state->options, kept = {0};
+    const tomo_options given = *options;
+    SHEAF_CHECK(take_stored(state, own_options, &kept));
+    options->geometry = (int)sheaf_max(options->geometry, TOMO_PARALLEL);
+    rescale_stored(options, &given, &kept, state->scan.flat.forward);
+    SHEAF_CHECK(resolve_beam(options));
+    SHEAF_CHECK(resolve_sizes(options));
+    SHEAF_CHECK(tomo_resolve_angles(state, job));
+    describe_scan(state);
+    widen(&kept.shape, 1);
+    widen(&kept.voxel_size, 1);
+    return state->scan.flat.forward ? tomo_fit_detector(state) : tomo_fit_volume(state, &given, &kept);
 }
 
 static sheaf_path word_of(const tomo *state, const char *key)
@@ -188,6 +200,16 @@ sheaf_path tomo_length_unit(const tomo *state)
 void tomo_record_geometry(const tomo *state, sheaf_job *job)
 {
     const tomo_options *options = &state->options;
+    const bool forward = state->scan.flat.forward;
+    const struct {
+        const char *attribute;
+        double value; /* NaN if it does not apply */
+    } numbers[] = {{"source_distance", options->source_distance},
+                   {"detector_distance", options->detector_distance},
+                   {"pitch", options->pitch},
+                   {"source_height", options->source_height},
+                   {"center", forward ? options->center : NAN},
+                   {"center_row", forward ? options->center_row : NAN}};
     sheaf_layout *layout = sheaf_job_layout(job);
     sheaf_layout_text(layout, "/geometry", "beam", word_of(state, "geometry").text);
     sheaf_layout_text(layout, "/geometry", "y_axis", word_of(state, "y-axis").text);
@@ -195,9 +217,12 @@ void tomo_record_geometry(const tomo *state, sheaf_job *job)
     sheaf_layout_numbers(layout, "/geometry", "shape", SHEAF_INT64, options->shape.values, 3);
     sheaf_layout_numbers(layout, "/geometry", "voxel_size", SHEAF_FLOAT64, options->voxel_size.values, 3);
     sheaf_layout_numbers(layout, "/geometry", "offset", SHEAF_FLOAT64, options->offset.values, 3);
-    sheaf_layout_numbers(layout, "/geometry", "pixel_size", SHEAF_FLOAT64, &options->pixel_size, 0);
-    if (state->projection.forward)
-        sheaf_layout_numbers(layout, "/geometry", "center", SHEAF_FLOAT64, &options->center, 0);
-    else
-        sheaf_layout_numbers(layout, "/geometry", "first_row", SHEAF_INT64, &(double){(double)state->slices.first}, 0);
+    sheaf_layout_numbers(layout, "/geometry", "pixel_size", SHEAF_FLOAT64, options->pixel_size.values, 2);
+    for (int index = 0; index < SHEAF_COUNT(numbers); index++)
+        if (!isnan(numbers[index].value))
+            sheaf_layout_numbers(layout, "/geometry", numbers[index].attribute, SHEAF_FLOAT64, &numbers[index].value,
+                                 0);
+    if (!forward)
+        sheaf_layout_numbers(layout, "/geometry", "first_row", SHEAF_INT64,
+                             &(double){(double)state->selection.first[1]}, 0);
 }

@@ -6,6 +6,9 @@
 
 static sheaf_status check_limit(const tomo_stack *stack, int axis, const char *what, int64_t most)
 {
+    if (stack->members * stack->shape.size[axis] > TOMO_MOST_SLICES && axis == 0)
+        return sheaf_fail(SHEAF_BAD_INPUT, "%s has more than %d %s in all", stack->dataset->name.text, TOMO_MOST_SLICES,
+                          what);
     if (stack->shape.size[axis] > most)
         return sheaf_fail(SHEAF_BAD_INPUT, "%s has %lld %s; the limit is %lld", stack->dataset->name.text,
                           (long long)stack->shape.size[axis], what, (long long)most);
@@ -32,7 +35,9 @@ sheaf_status tomo_open_volume(tomo *state, sheaf_job *job)
     SHEAF_CHECK(check_limit(data, 0, "slices", TOMO_MOST_SLICES));
     SHEAF_CHECK(check_limit(data, 1, "rows", TOMO_LONGEST_SIDE));
     SHEAF_CHECK(check_limit(data, 2, "columns", TOMO_LONGEST_SIDE));
-    state->slices = (sheaf_range){0, data->shape.size[0]};
+    state->selection = sheaf_box_whole(data->shape);
+    state->options.shape =
+        (sheaf_numbers){3, {(double)data->shape.size[0], (double)data->shape.size[1], (double)data->shape.size[2]}};
     return SHEAF_OK;
 }
 
@@ -45,7 +50,8 @@ static sheaf_status select_rows(tomo *state)
     if (first >= count || end > count)
         return sheaf_fail(SHEAF_BAD_INPUT, "--rows asks for row %.0f, and %s has rows 0 to %.0f", fmax(first, end - 1),
                           state->data.dataset->name.text, count - 1);
-    state->slices = (sheaf_range){(int64_t)first, (int64_t)(end - first)};
+    state->selection =
+        sheaf_box_narrow(sheaf_box_whole(state->data.shape), 1, (sheaf_range){(int64_t)first, (int64_t)(end - first)});
     return SHEAF_OK;
 }
 
@@ -75,6 +81,8 @@ static sheaf_status open_frames(tomo *state, sheaf_job *job, tomo_stack *frames,
     SHEAF_CHECK(tomo_stack_open(frames, job, role, source ? source : sibling.text, (const char *[]){path.text, NULL},
                                 state->data.added_axis == 1 ? 1 : 0));
     const sheaf_shape shape = frames->shape, wanted = state->data.shape;
+    if (frames->members)
+        return sheaf_fail(SHEAF_BAD_INPUT, "%s has 4 axes; a batch shares its %s", frames->dataset->name.text, role);
     if (shape.size[1] != wanted.size[1] || shape.size[2] != wanted.size[2])
         return sheaf_fail(SHEAF_BAD_INPUT, "%s has frames of %lld x %lld, and the projections %lld x %lld",
                           frames->dataset->name.text, (long long)shape.size[1], (long long)shape.size[2],
@@ -104,7 +112,7 @@ sheaf_status tomo_open_flats(tomo *state, sheaf_job *job)
     state->take_log = options->values != TOMO_INTEGRALS;
 
     const sheaf_log *log = sheaf_job_log(job);
-    const sheaf_words shape = sheaf_shape_words(state->data.shape);
+    const sheaf_words shape = sheaf_shape_words(data->shape);
     if (options->values == TOMO_COUNTS)
         sheaf_say(log, SHEAF_NOTE, "%s: %s %s counts, with %lld flats and %lld darks", data->name.text, shape.text,
                   sheaf_type_name(data->type), (long long)state->flats.shape.size[0],
@@ -122,5 +130,5 @@ void tomo_release(void *job_state)
     tomo_stack_close(&state->flats);
     tomo_stack_close(&state->darks);
     free(state->angles);
-    free(state->weights);
+    free(state->division.reaches);
 }

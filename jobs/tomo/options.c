@@ -10,14 +10,28 @@ const sheaf_option tomo_phantom_options[] = {
     {0},
 };
 
-const sheaf_option tomo_project_options[] = {
+const sheaf_option tomo_scan_options[] = {
     {"views", SHEAF_INTEGER, FIELD(views), "N", "This many views, evenly spread over --arc", .min = 1,
      .max = TOMO_MOST_VIEWS},
     {"columns", SHEAF_INTEGER, FIELD(columns), "N", "Detector columns. Default: enough to see the whole volume",
      .min = 1, .max = TOMO_LONGEST_SIDE},
     {"center", SHEAF_REAL, FIELD(center), "C", "The column on the rotation axis, counted from 0. Default: the middle",
      BIN_INDEX},
-    {"precision", SHEAF_CHOICE, FIELD(precision), "half|split|full", "How tensor cores hold their operands", "split"},
+    {"detector-rows", SHEAF_INTEGER, FIELD(detector_rows), "N", "Of a cone. Default: enough to see the volume's height",
+     .min = 1, .max = TOMO_LONGEST_CONE_SIDE},
+    {"center-row", SHEAF_REAL, FIELD(center_row), "ROW",
+     "Of a cone: the row that is level with the source, counted from 0. Default: the middle", BIN_INDEX},
+    {"photons", SHEAF_REAL, FIELD(photons), "N", "Add the Poisson noise of this mean count in the open beam (--seed)",
+     .min = 1, .max = 1e12},
+    {"attenuation", SHEAF_REAL, FIELD(attenuation), "MU",
+     "For the noise, a line integral p passes exp(-MU p) of the photons. Default: 1", LENGTH},
+    {"read-noise", SHEAF_REAL, FIELD(read_noise), "COUNTS", "Also add Gaussian noise of this deviation to the counts",
+     .max = 1e12},
+    {0},
+};
+
+const sheaf_option tomo_project_options[] = {
+    {"precision", SHEAF_CHOICE, FIELD(precision), "half|split|full", "How a card holds the operands", "split"},
     {0},
 };
 
@@ -26,47 +40,66 @@ const sheaf_option tomo_backproject_options[] = {
      "The column on the rotation axis, counted from 0. Default: as stored, or the middle", BIN_INDEX},
     {"kernel", SHEAF_CHOICE, FIELD(footprint), "adjoint|interpolating",
      "The exact transpose of project, or linear interpolation between columns", "adjoint"},
-    {"precision", SHEAF_CHOICE, FIELD(precision), "half|split|full", "How tensor cores hold their operands", "split"},
+    {"precision", SHEAF_CHOICE, FIELD(precision), "half|split|full", "How a card holds the operands", "split"},
     {0},
 };
 
 const sheaf_option tomo_recon_options[] = {
-    {"method", SHEAF_CHOICE, FIELD(method), "fbp", "Filtered back-projection", "fbp"},
+    {"method", SHEAF_CHOICE, FIELD(method), "fbp", "Filtered back-projection; in a cone, FDK", "fbp"},
     {"center", SHEAF_REAL, FIELD(center), "auto|C",
      "The column on the rotation axis, counted from 0. Default: as stored, or auto", BIN_INDEX, .allows_auto = true},
     {"window", SHEAF_CHOICE, FIELD(window), "ramp|shepp-logan|cosine|hamming|hann",
      "The filter, from sharpest to smoothest", "ramp"},
     {"padding", SHEAF_CHOICE, FIELD(zero_padding), "edge|zero", "What the filter takes to lie beyond the detector",
      "edge"},
+    {"offset-axis", SHEAF_CHOICE, FIELD(offset_axis), "auto|yes|no",
+     "Widen the field of a full turn whose axis is near one edge of the detector. auto: if the axis is more than a "
+     "tenth of the width from the middle",
+     "auto"},
+    {"partial-arc", SHEAF_FLAG, FIELD(partial_arc), NULL,
+     "Accept a fan or a cone whose arc is too short to see every line"},
     {"values", SHEAF_CHOICE, FIELD(values), "counts|transmission|integrals",
      "What the scan holds. Default: counts if it has flats, or else line integrals"},
     {"flats", SHEAF_PATH, FIELD(flats), "FILE.h5:/path", "Frames of the open beam. Default: the scan's data_white"},
     {"darks", SHEAF_PATH, FIELD(darks), "FILE.h5:/path", "Frames with no beam. Default: the scan's data_dark, or zero"},
-    {"precision", SHEAF_CHOICE, FIELD(precision), "half|split|full", "How tensor cores hold their operands", "half"},
+    {"precision", SHEAF_CHOICE, FIELD(precision), "half|split|full", "How a card holds the operands", "half"},
     {0},
 };
 
 const sheaf_option tomo_projection_input_options[] = {
     {"shape", SHEAF_INTEGERS, FIELD(shape), "[Z,]Y,X",
-     "The volume's size in voxels; Z must be the number of rows. Default: as stored, or the detector's width", .min = 1,
-     .max = TOMO_MOST_SLICES, .fewest = 2, .most = 3},
+     "The volume's size in voxels; but for a cone, Z is the number of rows. Default: as stored, or what the detector "
+     "sees",
+     .min = 1, .max = TOMO_MOST_SLICES, .fewest = 2, .most = 3},
     {"rows", SHEAF_SPAN, FIELD(rows), "FIRST:END", "Only these detector rows, counted from 0; END is left out",
      .max = TOMO_MOST_SLICES},
+    {"center-row", SHEAF_REAL, FIELD(center_row), "ROW",
+     "Of a cone: the row that is level with the source, counted from 0. Default: as stored, or the middle", BIN_INDEX},
     {0},
 };
 
 const sheaf_option tomo_geometry_options[] = {
-    {"geometry", SHEAF_CHOICE, FIELD(geometry), "parallel", "The beam", "parallel"},
+    {"geometry", SHEAF_CHOICE, FIELD(geometry), "parallel|fan|cone", "The beam. Default: as stored, or parallel"},
+    {"source-distance", SHEAF_REAL, FIELD(source_distance), "LENGTH",
+     "Of a fan or a cone: from the source to the rotation axis. Default: as stored", LENGTH},
+    {"detector-distance", SHEAF_REAL, FIELD(detector_distance), "LENGTH",
+     "Of a fan or a cone: from the axis on to the detector. Default: as stored", .max = 1e12},
+    {"pitch", SHEAF_REAL, FIELD(pitch), "LENGTH",
+     "Makes a cone a helix: how far the source and the detector rise in a turn. Default: as stored, or 0", .min = -1e12,
+     .max = 1e12},
+    {"source-height", SHEAF_REAL, FIELD(source_height), "Z", "Of a cone, at angle 0. Default: as stored, or 0",
+     .min = -1e12, .max = 1e12},
     {"angles", SHEAF_PATH, FIELD(angles), "FILE", "The views' angles, as text or as FILE.h5:/path"},
     {"angle-unit", SHEAF_CHOICE, FIELD(angle_unit), "degrees|radians",
      "Of angles in a file. Default: what the file says, or degrees"},
     {"arc", SHEAF_REAL, FIELD(arc), "DEGREES",
-     "Spread the views evenly from 0 to just short of this. Default, where no file gives angles: 180", .min = -1e6,
-     .max = 1e6},
-    {"pixel-size", SHEAF_REAL, FIELD(pixel_size), "SIZE", "The detector's pitch. Default: as stored, or the voxel's",
-     LENGTH},
+     "Spread the views evenly from 0 to just short of this. Default, where no file gives angles: 180 in a parallel "
+     "beam, or else 360",
+     .min = -1e6, .max = 1e6},
+    {"pixel-size", SHEAF_REALS, FIELD(pixel_size), "[HEIGHT,]WIDTH",
+     "On the detector. Default: as stored, or the magnified voxel's", LENGTH, .fewest = 1, .most = 2},
     {"voxel-size", SHEAF_REALS, FIELD(voxel_size), "[[Z,]Y,]X",
-     "One size, or one for each axis. Default: as stored, or the detector's pitch, or 1", LENGTH, .fewest = 1,
+     "One size, or one for each axis. Default: as stored, or a pixel's at the axis, or 1", LENGTH, .fewest = 1,
      .most = 3},
     {"offset", SHEAF_REALS, FIELD(offset), "[Z,]Y,X",
      "Where the volume's middle lies, from the rotation axis. Default: as stored, or 0", .min = -1e12, .max = 1e12,
@@ -82,6 +115,6 @@ const sheaf_option tomo_geometry_options[] = {
 const sheaf_option tomo_work_options[] = {
     {"output-type", SHEAF_CHOICE, FIELD(output_type), "float32|float16", "The result's type", "float32"},
     {"split", SHEAF_CHOICE, FIELD(split), "none|angles",
-     "Have a team of ranks share each slab, which helps with few slices", "none", .scope = SHEAF_TUNES},
+     "Have a team of ranks share each unit, which helps when there are few", "none", .scope = SHEAF_TUNES},
     {0},
 };

@@ -4,7 +4,10 @@
 #include "src/options.h"
 
 enum { TOMO_MOST_VIEWS = 100000, TOMO_LONGEST_SIDE = 65536, TOMO_MOST_SLICES = 1 << 24 };
+enum { TOMO_LONGEST_CONE_SIDE = 32768 };
 
+enum { TOMO_PARALLEL, TOMO_FAN, TOMO_CONE };
+enum { TOMO_AUTO, TOMO_YES, TOMO_NO };
 enum { TOMO_DEGREES, TOMO_RADIANS };
 enum { TOMO_COUNTS, TOMO_TRANSMISSION, TOMO_INTEGRALS };
 
@@ -14,16 +17,20 @@ typedef struct {
     int angle_unit;
     int64_t views;
     double arc;
-    int64_t columns;
-    double pixel_size, center;
-    sheaf_numbers shape, voxel_size, offset, rows;
+    int64_t detector_rows, columns;
+    double center, center_row, source_distance, detector_distance, source_height, pitch;
+    sheaf_numbers pixel_size, shape, voxel_size, offset, rows;
     int y_up, length_unit;
     int precision, output_type, split, footprint;
 
-    int method, window, zero_padding, values;
+    double photons, attenuation, read_noise;
+
+    int method, window, zero_padding, values, offset_axis;
+    bool partial_arc;
     const char *flats, *darks;
 } tomo_options;
 
 extern const sheaf_option tomo_geometry_options[], tomo_work_options[], tomo_projection_input_options[];
-extern const sheaf_option tomo_phantom_options[], tomo_project_options[], tomo_backproject_options[];
+extern const sheaf_option tomo_phantom_options[], tomo_scan_options[], tomo_project_options[],
+    tomo_backproject_options[];
 extern const sheaf_option tomo_recon_options[];

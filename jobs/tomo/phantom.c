@@ -9,37 +9,78 @@ static sheaf_status measure(const void *state, const sheaf_worker *worker, sheaf
     return SHEAF_OK;
 }
 
-static sheaf_status compute(void *state, const sheaf_worker *worker, sheaf_range slices, const void *input,
+static sheaf_status draw(void *state, const sheaf_worker *worker, const sheaf_part *part, const void *input,
+                         void *const *results)
+{
+    (void)input;
+    sheaf_phantom_draw(((const tomo *)state)->result->shape, part->items, results[0], worker->device->threads);
+    return SHEAF_OK;
+}
+
+static sheaf_status project(void *job_state, const sheaf_worker *worker, const sheaf_part *part, const void *input,
                             void *const *results)
 {
     (void)input;
-    sheaf_phantom_draw(((const tomo *)state)->result->shape, slices, results[0], worker->device->threads);
+    const tomo *state = job_state;
+    memset(results[1], 0, (size_t)part->items.count * SHEAF_TALLIES * sizeof(int64_t));
+    sheaf_phantom_project(&state->scan, tomo_is_cone(state), part->items, results[0], worker->device->threads);
+    return tomo_add_noise(state, worker->device, 0, tomo_output_box(state, part->items), results[0],
+                          (sheaf_tallies){results[1], SHEAF_TALLIES});
+}
+
+static sheaf_status plan_volume(tomo *state, sheaf_job *job)
+{
+    const sheaf_option_group groups[] = {{tomo_scan_options, state}, {tomo_geometry_options, state}, {0}};
+    const double *shape = state->options.shape.values;
+    char words[256];
+    SHEAF_EACH_OPTION (group, option, groups)
+        if (sheaf_option_print(option, group->values, words, sizeof words))
+            return sheaf_fail(SHEAF_BAD_INPUT, "--%s describes a scan, and so goes with --views or --angles",
+                              option->key);
+    state->division.items = state->scan.heights.slices = (int)shape[0];
+    state->scan.flat.geometry = (sheaf_geometry){.rows = (int)shape[1], .columns = (int)shape[2]};
+    tomo_declare_result(state, job, "1/pixel");
+    return SHEAF_OK;
+}
+
+static sheaf_status plan_scan(tomo *state, sheaf_job *job)
+{
+    SHEAF_CHECK(tomo_plan_scan(state, job));
+    state->division.items = state->scan.flat.geometry.views;
+    tomo_declare_result(state, job, "1");
+    tomo_declare_repairs(state, job);
+    tomo_record_geometry(state, job);
     return SHEAF_OK;
 }
 
 static sheaf_status plan(void *job_state, sheaf_job *job)
 {
     tomo *state = job_state;
-    const sheaf_numbers *given = &state->options.shape;
-    sheaf_shape shape = {3, {1}};
-    if (given->count == 0)
+    sheaf_numbers *shape = &state->options.shape;
+    const bool scans = state->options.views || state->options.angles;
+    if (shape->count == 0)
         return sheaf_fail(SHEAF_BAD_INPUT, "phantom needs --shape Z,Y,X");
-    for (int index = 0; index < given->count; index++)
-        shape.size[3 - given->count + index] = (int64_t)given->values[index];
-    tomo_declare_result(state, job, (sheaf_array){.type = SHEAF_FLOAT32, .shape = shape, .place = SHEAF_AS_OUTPUT},
-                        "1/pixel");
+    if (shape->count == 2)
+        *shape = (sheaf_numbers){3, {1, shape->values[0], shape->values[1]}};
+    SHEAF_CHECK(scans ? plan_scan(state, job) : plan_volume(state, job));
     return sheaf_job_add_phase(job, &(sheaf_phase){
                                         .name = "slabs",
-                                        .items_name = "slices",
-                                        .items = shape.size[0],
+                                        .items_name = scans ? "views" : "slices",
+                                        .items = state->division.items,
                                         .grain = TOMO_SLAB_SLICES,
                                         .cpu_piece = 8,
                                         .on_host = true,
-                                        .results = {{state->result, 0}},
+                                        .results = {{state->result, 0}, {state->repairs, 0}},
                                         .measure = measure,
-                                        .compute = compute,
+                                        .compute = scans ? project : draw,
                                     });
 }
 
-const sheaf_method sheaf_phantom_method = {"phantom", sizeof(tomo), {tomo_phantom_options},
-                                           plan,      tomo_finish,  tomo_release};
+const sheaf_method sheaf_phantom_method = {
+    .name = "phantom",
+    .state_size = sizeof(tomo),
+    .tables = {tomo_phantom_options, tomo_scan_options, tomo_geometry_options},
+    .plan = plan,
+    .finish = tomo_finish,
+    .release = tomo_release,
+};

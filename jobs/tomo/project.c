@@ -5,29 +5,20 @@
 static sheaf_status plan_project(void *job_state, sheaf_job *job)
 {
     tomo *state = job_state;
-    sheaf_layout *layout = sheaf_job_layout(job);
-    state->projection.forward = true;
     SHEAF_CHECK(tomo_open_volume(state, job));
-    SHEAF_CHECK(tomo_resolve_angles(state, job));
-    SHEAF_CHECK(tomo_resolve_geometry(state, tomo_project_options));
-    sheaf_layout_array(layout, (sheaf_array){.path = "/theta",
-                                             .type = SHEAF_FLOAT64,
-                                             .shape = {1, {state->projection.geometry.views}},
-                                             .values = state->angles});
-    sheaf_layout_text(layout, "/theta", "units", "degrees");
-    sheaf_layout_text(layout, "/", "implements", "exchange");
-    sheaf_layout_link(layout, "/exchange/data", "/data");
-    sheaf_layout_link(layout, "/exchange/theta", "/theta");
+    SHEAF_CHECK(tomo_plan_scan(state, job));
+    SHEAF_CHECK(tomo_divide(state));
+    SHEAF_CHECK(tomo_add_reordering(state, job));
     return tomo_add_slabs(state, job, "1");
 }
 
 static sheaf_status plan_backproject(void *job_state, sheaf_job *job)
 {
     tomo *state = job_state;
-    state->projection.footprint = (sheaf_footprint)state->options.footprint;
+    state->scan.flat.footprint = (sheaf_footprint)state->options.footprint;
     SHEAF_CHECK(tomo_open_projections(state, job));
-    SHEAF_CHECK(tomo_resolve_angles(state, job));
-    SHEAF_CHECK(tomo_resolve_geometry(state, tomo_backproject_options));
+    SHEAF_CHECK(tomo_resolve_geometry(state, job, tomo_backproject_options));
+    SHEAF_CHECK(tomo_divide(state));
     SHEAF_CHECK(tomo_add_reordering(state, job));
     return tomo_add_slabs(state, job, tomo_length_unit(state).text);
 }
@@ -35,7 +26,7 @@ static sheaf_status plan_backproject(void *job_state, sheaf_job *job)
 const sheaf_method sheaf_project_method = {
     .name = "project",
     .state_size = sizeof(tomo),
-    .tables = {tomo_project_options, tomo_geometry_options, tomo_work_options},
+    .tables = {tomo_scan_options, tomo_project_options, tomo_geometry_options, tomo_work_options},
     .plan = plan_project,
     .finish = tomo_finish,
     .release = tomo_release,

@@ -34,12 +34,13 @@ sheaf_status tomo_stack_open(tomo_stack *stack, sheaf_job *job, const char *role
     SHEAF_CHECK(find_path(stack->file, role, paths, &source.path));
     SHEAF_CHECK(sheaf_dataset_open(stack->file, source.path, &stack->dataset));
     const sheaf_shape stored = stack->dataset->shape;
-    if (stored.rank != 2 && stored.rank != 3)
-        return sheaf_fail(SHEAF_BAD_INPUT, "%s is %s; the %s must have 3 axes, or 2", stack->dataset->name.text,
-                          sheaf_shape_words(stored).text, role);
+    if (stored.rank < 2)
+        return sheaf_fail(SHEAF_BAD_INPUT, "%s is %s; the %s must have 3 axes, or 2, or 4 for a batch",
+                          stack->dataset->name.text, sheaf_shape_words(stored).text, role);
     stack->added_axis = stored.rank == 2 ? axis_to_add : -1;
     stack->shape.rank = 3;
-    for (int axis = 0, taken = 0; axis < 3; axis++)
+    stack->members = stored.rank == 4 ? stored.size[0] : 0;
+    for (int axis = 0, taken = stack->members > 0; axis < 3; axis++)
         stack->shape.size[axis] = axis == stack->added_axis ? 1 : stored.size[taken++];
     return sheaf_job_depend_on_dataset(job, role, stack->dataset);
 }
@@ -57,9 +58,9 @@ bool tomo_stack_sibling(const tomo_stack *stack, const char *name, sheaf_path *s
            sheaf_h5_file_has(stack->file, source->text + strlen(file) + 1);
 }
 
-sheaf_status tomo_stack_read(const tomo_stack *stack, sheaf_box box, void *values, int threads)
+sheaf_status tomo_stack_read(const tomo_stack *stack, int64_t member, sheaf_box box, void *values, int threads)
 {
-    sheaf_box stored = {0};
+    sheaf_box stored = {stack->members > 0, {member}, {1}};
     if (!stack->dataset)
         return SHEAF_OK;
     for (int axis = 0; axis < 3; axis++)

@@ -1,56 +1,74 @@
 /* The phase that finds the rotation axis. The mean of sinograms is a sinogram, so it searches the mean of rows from all
- * over the selection: that has less noise than any one, and is not lost if the sample misses some. */
+ * over the selection: that has less noise than any one, and is not lost if the sample misses some. In a cone only
+ * the rows near the source's level are sinograms. A batch is searched in its first member. */
 #include "jobs/tomo/tomo.h"
-#include "kernels/tomo/angles.h"
+
 #include "kernels/tomo/center.h"
 
 #include <stdlib.h>
 
 enum { SURVEYED_ROWS = 8 };
 
-static sheaf_range all_views(const tomo *state)
+static tomo_reading row_of(const tomo *state, int64_t row)
 {
-    return (sheaf_range){0, state->projection.geometry.views};
+    return (tomo_reading){{0, 1}, sheaf_box_narrow(state->selection, 1, (sheaf_range){row, 1}), true};
+}
+
+static int64_t row_bytes(const tomo *state)
+{
+    const tomo_reading row = row_of(state, 0);
+    return tomo_reading_bytes(state, &row);
+}
+
+/* Of `rows` in all. */
+static int64_t surveyed_row(const tomo *state, int64_t index, int64_t rows)
+{
+    const int64_t total = state->selection.count[1];
+    return tomo_is_cone(state)
+               ? sheaf_clamp(llround(state->scan.heights.center_row - (double)(rows - 1) / 2), 0, total - rows) + index
+               : (2 * index + 1) * total / (2 * rows);
 }
 
 static int64_t sinogram_values(const tomo *state)
 {
-    return (int64_t)state->projection.geometry.views * state->projection.geometry.bins;
+    return (int64_t)state->scan.flat.geometry.views * state->scan.flat.geometry.bins;
 }
 
 static sheaf_status measure(const void *job_state, const sheaf_worker *worker, sheaf_needs *needs)
 {
     const tomo *state = job_state;
-    const sheaf_geometry *geometry = &state->projection.geometry;
+    const sheaf_geometry *geometry = &state->scan.flat.geometry;
     needs->input_bytes = sinogram_values(state) * (int64_t)sizeof(float);
     needs->work_bytes = sheaf_center_bytes(geometry->views, geometry->bins);
-    needs->load_bytes = tomo_piece_load_bytes(state, worker->device->threads) +
-                        tomo_piece_bytes(state, 1, all_views(state)) + needs->input_bytes;
+    needs->load_bytes = tomo_reading_load_bytes(state, worker->device->threads) + row_bytes(state) + needs->input_bytes;
     return SHEAF_OK;
 }
 
 /* Rows that are mostly unlit are left out. So is a damaged one, which fails its own slab later. */
-static sheaf_status load(void *job_state, const sheaf_worker *worker, sheaf_range item, void *input)
+static sheaf_status load(void *job_state, const sheaf_worker *worker, const sheaf_part *part, void *input,
+                         int64_t *bytes)
 {
-    (void)item;
+    (void)part, (void)bytes;
     sheaf_status status = SHEAF_OK;
     const tomo *state = job_state;
-    const int64_t count = sinogram_values(state), rows = sheaf_min(SURVEYED_ROWS, state->slices.count);
-    int64_t tallies[SHEAF_TALLIES], summed = 0;
+    const int64_t count = sinogram_values(state), rows = sheaf_min(SURVEYED_ROWS, state->selection.count[1]);
+    int64_t summed = 0;
     float *sum = input, *corrected = NULL;
     sheaf_response *responses = NULL;
     char *piece = NULL;
     memset(sum, 0, (size_t)count * sizeof *sum);
-    SHEAF_TRY(SHEAF_NEW(&piece, tomo_piece_bytes(state, 1, all_views(state))));
+    SHEAF_TRY(SHEAF_NEW(&piece, row_bytes(state)));
     SHEAF_TRY(SHEAF_NEW(&corrected, count));
-    SHEAF_TRY(SHEAF_NEW(&responses, state->projection.geometry.bins));
+    SHEAF_TRY(SHEAF_NEW(&responses, state->scan.flat.geometry.bins));
     for (int64_t index = 0; index < rows; index++) {
-        const sheaf_range row = {(2 * index + 1) * state->slices.count / (2 * rows), 1};
-        status = tomo_piece_load(state, row, all_views(state), piece, worker->device->threads);
+        const tomo_reading row = row_of(state, surveyed_row(state, index, rows));
+        int64_t tallies[SHEAF_TALLIES] = {0};
+        status = tomo_reading_load(state, &row, piece, worker->device->threads);
         if (status == SHEAF_BAD_INPUT)
             continue;
         SHEAF_TRY(status);
-        SHEAF_TRY(tomo_piece_correct(state, worker->device, 1, all_views(state), piece, responses, corrected, tallies));
+        SHEAF_TRY(tomo_reading_correct(state, worker->device, &row, 0, piece, responses, corrected,
+                                       (sheaf_tallies){tallies}));
         if (2 * (tallies[SHEAF_REPAIRED] + tallies[SHEAF_FLOORED]) > count) {
             status = sheaf_fail(SHEAF_BAD_INPUT,
                                 "%s: every row searched for the axis is mostly dead or dark; check the flats and "
@@ -71,21 +89,25 @@ done:
     return status;
 }
 
-static sheaf_status compute(void *job_state, const sheaf_worker *worker, sheaf_range item, const void *input,
+static sheaf_status compute(void *job_state, const sheaf_worker *worker, const sheaf_part *part, const void *input,
                             void *const *results)
 {
-    (void)item;
-    const sheaf_geometry *geometry = &((const tomo *)job_state)->projection.geometry;
-    return sheaf_center_find(worker->device, input, geometry->angles, geometry->views, geometry->bins, results[0],
-                             results[1]);
+    (void)part;
+    const sheaf_geometry *geometry = &((const tomo *)job_state)->scan.flat.geometry;
+    return sheaf_center_find(worker->device, input, geometry, results[0], results[1]);
 }
 
 static sheaf_status conclude(void *job_state, sheaf_job *job)
 {
     tomo *state = job_state;
-    SHEAF_CHECK(sheaf_job_fetch(job, state->center, &state->projection.geometry.center));
+    SHEAF_CHECK(sheaf_job_fetch(job, state->center, &state->scan.flat.geometry.center));
     sheaf_say(sheaf_job_log(job), SHEAF_NOTE, "found the rotation axis: --center %.8g",
-              state->projection.geometry.center);
+              state->scan.flat.geometry.center);
+    if (tomo_ramp_settings(state).offset_axis)
+        sheaf_say(sheaf_job_log(job), SHEAF_NOTE, "the axis is offset, so opposite views are blended%s",
+                  state->options.offset_axis == TOMO_YES
+                      ? " into a wider field"
+                      : "; that --center, or --offset-axis yes, would also widen the volume");
     double contrast = 0;
     SHEAF_CHECK(sheaf_job_fetch(job, state->contrast, &contrast));
     if (contrast < SHEAF_CENTER_SURE_CONTRAST)
@@ -96,9 +118,8 @@ static sheaf_status conclude(void *job_state, sheaf_job *job)
 
 sheaf_status tomo_add_center_search(tomo *state, sheaf_job *job)
 {
-    const sheaf_geometry *geometry = &state->projection.geometry;
-    sheaf_arc arc;
-    SHEAF_CHECK(sheaf_angles_arc(geometry->angles, geometry->views, &arc));
+    const sheaf_geometry *geometry = &state->scan.flat.geometry;
+    const sheaf_arc arc = state->coverage.arc;
     if (geometry->views < SHEAF_CENTER_LEAST_VIEWS || geometry->bins < SHEAF_CENTER_LEAST_BINS ||
         arc.extent < SHEAF_CENTER_LEAST_ARC)
         return sheaf_fail(

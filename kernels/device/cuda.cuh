@@ -48,3 +48,46 @@ __device__ inline int sheaf_warp()
 {
     return threadIdx.x / SHEAF_WARP;
 }
+
+/* The same pointer to global memory, but the compiler cannot see what it is made of. Otherwise it takes the address
+ * apart, and adds the parts up again for every load. */
+template <typename Type>
+__device__ const Type *settled(const Type *pointer)
+{
+    asm("" : "+l"(pointer));
+    __builtin_assume(__isGlobal(pointer));
+    return pointer;
+}
+
+/* The floor of a number below 2^22, as an integer and as a float, with no conversion instruction: those run at a
+ * quarter of the rate. Adding 1.5 * 2^23 leaves it in the low bits. */
+struct fast_floor {
+    static constexpr float SHIFT = 0x1.8p23f;
+    float shifted;
+
+    __device__ explicit fast_floor(float value)
+    {
+        shifted = __fadd_rd(value, SHIFT);
+    }
+
+    __device__ float value() const
+    {
+        return shifted - SHIFT;
+    }
+
+    __device__ int index() const
+    {
+        return __float_as_int(shifted) - __float_as_int(SHIFT);
+    }
+
+    /* base + index() * step is at(offset(base, step), step), which takes one instruction. */
+    __device__ static unsigned offset(unsigned base, unsigned step)
+    {
+        return base - __float_as_uint(SHIFT) * step;
+    }
+
+    __device__ unsigned at(unsigned offset, unsigned step) const
+    {
+        return offset + __float_as_uint(shifted) * step;
+    }
+};

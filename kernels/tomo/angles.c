@@ -6,56 +6,52 @@
 
 static const double SAME = 1e-4; /* degrees; float32 holds 360 to 3e-5 */
 
-typedef struct {
-    double angle, gap; /* to the next */
-    int view;
-} spoke;
-
 static int by_angle(const void *left, const void *right)
 {
-    const spoke *a = left, *b = right;
+    const sheaf_spoke *a = left, *b = right;
     return a->angle != b->angle ? (a->angle > b->angle) - (a->angle < b->angle) : a->view - b->view;
 }
 
-/* Sorts the views around a circle of `period`. `*distinct` counts those that are followed by a gap. */
-static sheaf_status sort_spokes(const double *angles, int views, double period, spoke **spokes, int *widest,
-                                int *distinct)
+sheaf_status sheaf_angles_sort(const double *angles, int views, double period, sheaf_spoke **spokes)
 {
     SHEAF_CHECK(SHEAF_NEW(spokes, views));
-    spoke *sorted = *spokes;
+    sheaf_spoke *sorted = *spokes;
     for (int view = 0; view < views; view++)
-        sorted[view] = (spoke){angles[view] - period * floor((angles[view] + SAME) / period), 0, view};
+        sorted[view] = (sheaf_spoke){angles[view] - period * floor((angles[view] + SAME) / period), 0, view};
     qsort(sorted, (size_t)views, sizeof *sorted, by_angle);
-    *widest = views - 1;
-    *distinct = 0;
-    for (int index = views - 1; index >= 0; index--) {
+    for (int index = 0; index < views; index++)
         sorted[index].gap =
             (index + 1 < views ? sorted[index + 1].angle : sorted[0].angle + period) - sorted[index].angle;
-        *distinct += sorted[index].gap > SAME;
-        if (sorted[index].gap > sorted[*widest].gap + SAME)
-            *widest = index;
-    }
     return SHEAF_OK;
+}
+
+static sheaf_arc arc_of(const sheaf_spoke *spokes, int views, double period)
+{
+    int widest = views - 1, distinct = 0;
+    for (int index = views - 1; index >= 0; index--) {
+        distinct += spokes[index].gap > SAME;
+        if (spokes[index].gap > spokes[widest].gap + SAME)
+            widest = index;
+    }
+    const double step = distinct > 1 ? (period - spokes[widest].gap) / (distinct - 1) : 0;
+    return (sheaf_arc){spokes[(widest + 1) % views].angle, step * distinct, step};
 }
 
 sheaf_status sheaf_angles_arc(const double *angles, int views, sheaf_arc *arc)
 {
-    spoke *spokes = NULL;
-    int widest = 0, distinct = 0;
-    SHEAF_CHECK(sort_spokes(angles, views, 360, &spokes, &widest, &distinct));
-    const double span = 360 - spokes[widest].gap;
-    *arc = (sheaf_arc){spokes[(widest + 1) % views].angle, distinct > 1 ? span * distinct / (distinct - 1) : 0};
+    sheaf_spoke *spokes = NULL;
+    SHEAF_CHECK(sheaf_angles_sort(angles, views, 360, &spokes));
+    *arc = arc_of(spokes, views, 360);
     free(spokes);
     return SHEAF_OK;
 }
 
-sheaf_status sheaf_angles_weights(const double *angles, int views, float *weights, double *missing)
+sheaf_status sheaf_angles_parts(const double *angles, int views, double period, double *parts, double *missing)
 {
-    spoke *spokes = NULL;
-    int widest = 0, distinct = 0;
-    SHEAF_CHECK(sort_spokes(angles, views, 180, &spokes, &widest, &distinct));
+    sheaf_spoke *spokes = NULL;
+    SHEAF_CHECK(sheaf_angles_sort(angles, views, period, &spokes));
     /* Random angles leave gaps of several times the usual; a wedge is wider still, or wide in itself. */
-    const double usual = distinct > 1 ? (180 - spokes[widest].gap) / (distinct - 1) : 180;
+    const double step = arc_of(spokes, views, period).step, usual = step > 0 ? step : period;
     *missing = 0;
     for (int index = 0; index < views; index++)
         if (spokes[index].gap > fmax(3 * usual, fmin(12 * usual, 20))) {
@@ -67,7 +63,7 @@ sheaf_status sheaf_angles_weights(const double *angles, int views, float *weight
             end++;
         const double part = (spokes[(first + views - 1) % views].gap + spokes[end - 1].gap) / 2;
         for (int index = first; index < end; index++)
-            weights[spokes[index].view] = (float)(part / (end - first) * M_PI / (180 - *missing));
+            parts[spokes[index].view] = part / (end - first) * SHEAF_RADIANS_PER_DEGREE;
     }
     free(spokes);
     return SHEAF_OK;

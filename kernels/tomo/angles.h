@@ -4,13 +4,21 @@
 #include "src/status.h"
 
 typedef struct {
+    double angle, gap; /* to the next */
+    int view;
+} sheaf_spoke;
+
+/* Sorts the views around a circle of `period`. The caller frees `*spokes`. */
+sheaf_status sheaf_angles_sort(const double *angles, int views, double period, sheaf_spoke **spokes);
+
+typedef struct {
     double start;  /* the first angle after the widest gap on the circle */
     double extent; /* from there, including the last view's step */
+    double step;   /* between distinct angles, on average */
 } sheaf_arc;
 
 sheaf_status sheaf_angles_arc(const double *angles, int views, sheaf_arc *arc);
 
-/* Each view's part of the half turn, in radians: half the gap between its neighbours, with opposite views counted as
- * the same. A missing wedge counts as an ordinary gap, since two views cannot stand for it; `*missing` is the degrees
- * so left out. The weights sum to pi. */
-sheaf_status sheaf_angles_weights(const double *angles, int views, float *weights, double *missing);
+/* Each view's part of a circle of `period`, in radians: half the gap between its neighbours. A missing wedge counts as
+ * an ordinary gap, since two views cannot stand for it; `*missing` is the degrees so left out. */
+sheaf_status sheaf_angles_parts(const double *angles, int views, double period, double *parts, double *missing);

@@ -21,6 +21,7 @@ typedef struct {
     int views, bins;       /* views in a half turn */
     float *values;         /* [views or twice that][bins] */
     float *rows, *columns; /* complex */
+    double fan;            /* the tangent that a bin spans at the source */
     int frequencies;       /* along the detector, that reach into the wedge */
     sheaf_fft *row_fft, *column_fft;
 } level;
@@ -29,6 +30,8 @@ typedef struct {
     const float *sinogram;
     const double *angles;
     int views, bins;
+    double fan;
+    bool full_turn;
     sheaf_arc arc;
     float *means; /* of each view; NaN for one that is left out */
 } scan;
@@ -62,6 +65,8 @@ static sheaf_status level_views(scan *given)
     for (int view = 0; view < given->views; view++)
         if (fabsf(given->means[view] - median) > 5 * spread + fabsf(median) / 2)
             given->means[view] = NAN;
+        else if (given->full_turn) /* which may see a part of the sample at a time */
+            given->means[view] = median;
     free(sorted);
     return SHEAF_OK;
 }
@@ -128,17 +133,24 @@ static float mirrored(const float *line, int bins, int quarters, int bin)
 /* The mismatch of opposite views where they overlap, relative to how much they vary there. */
 static double mismatch(const level *search, int quarters)
 {
-    double difference = 0, sum = 0, squares = 0, count = 0;
-    for (int64_t view = 0; view < search->views; view++)
-        for (int bin = 0; bin < search->bins; bin++) {
+    double difference = 0, drift = 0, sum = 0, squares = 0, count = 0;
+    const int64_t rows = rows_of(search);
+    for (int bin = 0; bin < search->bins; bin++) {
+        /* In a fan a ray comes back sooner or later than half a turn on. */
+        const sheaf_position later =
+            sheaf_position_of(search->views * (1 - atan((bin - quarters / 4.0) * search->fan) / M_PI_2));
+        for (int64_t view = 0; view < search->views; view++) {
+            const float *before = search->values + (view + later.cell) % rows * search->bins,
+                        *after = search->values + (view + later.cell + 1) % rows * search->bins;
             const double a = search->values[view * search->bins + bin];
-            const double b =
-                mirrored(search->values + (view + search->views) * search->bins, search->bins, quarters, bin);
+            const double b = (1 - later.rest) * mirrored(before, search->bins, quarters, bin) +
+                             later.rest * mirrored(after, search->bins, quarters, bin);
             if (!isnan(b))
-                difference += (a - b) * (a - b), sum += a + b, squares += a * a + b * b, count += 2;
+                difference += (a - b) * (a - b), drift += a - b, sum += a + b, squares += a * a + b * b, count += 2;
         }
-    const double variation = squares - sum * sum / count;
-    return variation > 1e-9 * squares ? difference / variation : 1;
+    }
+    const double variation = squares - (sum * sum + drift * drift) / count;
+    return variation > 1e-9 * squares ? (difference - 2 * drift * drift / count) / variation : 1;
 }
 
 static void join(const level *search, int quarters)
@@ -225,7 +237,8 @@ static int half_turn_views(const scan *given, int factor)
 static sheaf_status search_level(sheaf_device *cpu, const scan *given, int factor, double *center, double *contrast)
 {
     sheaf_status status = SHEAF_OK;
-    level search = {cpu, given->arc.extent >= FULL_TURN, half_turn_views(given, factor), given->bins / factor};
+    level search = {cpu, given->full_turn, half_turn_views(given, factor), given->bins / factor,
+                    .fan = given->fan * factor};
     const int64_t length = 2 * (int64_t)search.views;
     search.frequencies = (int)sheaf_min(search.bins / 2 + 1, (int64_t)(search.views * M_2_PI) + 2);
     SHEAF_TRY(SHEAF_NEW(&search.values, rows_of(&search) * search.bins));
@@ -261,12 +274,15 @@ int64_t sheaf_center_bytes(int views, int bins)
     return length * bins * (1 + 2 + 1) * (int64_t)sizeof(float); /* values, rows and columns */
 }
 
-sheaf_status sheaf_center_find(sheaf_device *cpu, const float *sinogram, const double *angles, int views, int bins,
-                               double *center, double *contrast)
+sheaf_status sheaf_center_find(sheaf_device *cpu, const float *sinogram, const sheaf_geometry *geometry, double *center,
+                               double *contrast)
 {
     sheaf_status status = SHEAF_OK;
-    scan given = {.sinogram = sinogram, .angles = angles, .views = views, .bins = bins};
-    SHEAF_TRY(sheaf_angles_arc(angles, views, &given.arc));
+    const int bins = geometry->bins;
+    scan given = {sinogram, geometry->angles, geometry->views, bins,
+                  sheaf_geometry_diverges(geometry) ? sheaf_geometry_spacing(geometry) / geometry->source_distance : 0};
+    SHEAF_TRY(sheaf_angles_arc(given.angles, given.views, &given.arc));
+    given.full_turn = given.fan > 0 || given.arc.extent >= FULL_TURN;
     SHEAF_TRY(level_views(&given));
     int coarsest = 1;
     while (bins / (2 * coarsest) >= COARSE_BINS)

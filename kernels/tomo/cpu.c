@@ -1,5 +1,5 @@
 #include "kernels/device/backends.h"
-#include "kernels/tomo/ops.h"
+#include "kernels/tomo/noise.h"
 
 static sheaf_status calibrate(sheaf_device *device, const sheaf_calibration *calibration, sheaf_response *responses)
 {
@@ -9,15 +9,16 @@ static sheaf_status calibrate(sheaf_device *device, const sheaf_calibration *cal
     return SHEAF_OK;
 }
 
-static void count(int64_t *tallies, int slice, int tally)
+static void count(sheaf_tallies tallies, int slice, int tally)
 {
-    if (tally != SHEAF_UNTOUCHED) {
+    int64_t *counter = sheaf_tally_at(tallies, slice, tally);
+    if (counter) {
 #pragma omp atomic
-        tallies[slice * SHEAF_TALLIES + tally]++;
+        ++*counter;
     }
 }
 
-static sheaf_status correct(sheaf_device *device, const sheaf_frames *frames, float *corrected, int64_t *tallies)
+static sheaf_status correct(sheaf_device *device, const sheaf_frames *frames, float *corrected, sheaf_tallies tallies)
 {
 #pragma omp parallel for collapse(2) num_threads(device->threads)
     for (int line = 0; line < frames->slab.lines; line++)
@@ -33,8 +34,23 @@ static sheaf_status correct(sheaf_device *device, const sheaf_frames *frames, fl
     return SHEAF_OK;
 }
 
+static sheaf_status add_noise(sheaf_device *device, const sheaf_noise *noise, float *values, sheaf_slab slab,
+                              sheaf_tallies tallies)
+{
+#pragma omp parallel for collapse(2) num_threads(device->threads)
+    for (int line = 0; line < slab.lines; line++)
+        for (int slice = 0; slice < slab.slices; slice++)
+            for (int column = 0; column < slab.columns; column++) {
+                float *value = values + sheaf_slab_line(slab, slice, line) + column;
+                int tally = SHEAF_UNTOUCHED;
+                *value = sheaf_noisy(noise, *value, slice, line, column, &tally);
+                count(tallies, slice, tally);
+            }
+    return SHEAF_OK;
+}
+
 static sheaf_status narrow(sheaf_device *device, const float *values, sheaf_slab slab, uint16_t *halves,
-                           int64_t *tallies)
+                           sheaf_tallies tallies)
 {
 #pragma omp parallel for collapse(2) num_threads(device->threads)
     for (int line = 0; line < slab.lines; line++)
@@ -59,10 +75,10 @@ static sheaf_status pad_rows(sheaf_device *device, const sheaf_ramp_rows *rows)
 #pragma omp parallel for num_threads(device->threads)
     for (int row = 0; row < rows->count; row++)
         for (int part = 0; part < 2; part++) {
-            const float *line = sheaf_ramp_line(rows, row, part);
+            const sheaf_ramp_line line = sheaf_ramp_line_of(rows, row, part);
             float *values = row_of(rows, row);
             for (int index = 0; index < rows->length; index++)
-                values[2 * index + part] = sheaf_ramp_padded(rows, line, index);
+                values[2 * index + part] = sheaf_ramp_padded(rows, &line, index);
         }
     return SHEAF_OK;
 }
@@ -85,17 +101,15 @@ static sheaf_status crop_rows(sheaf_device *device, const sheaf_ramp_rows *rows)
 #pragma omp parallel for num_threads(device->threads)
     for (int row = 0; row < rows->count; row++)
         for (int part = 0; part < 2; part++) {
-            float *line = sheaf_ramp_line(rows, row, part);
-            if (!line)
-                continue;
-            const float *values = row_of(rows, row), weight = rows->weights[sheaf_ramp_view(rows, row, part)];
-            for (int index = 0; index < rows->slab.columns; index++)
-                line[index] = weight * values[2 * index + part];
+            const sheaf_ramp_line line = sheaf_ramp_line_of(rows, row, part);
+            const float *values = row_of(rows, row);
+            for (int index = 0; line.output && index < rows->wide_bins; index++)
+                line.output[index] = line.weight * values[2 * index + part];
         }
     return SHEAF_OK;
 }
 
-const sheaf_tomo_ops sheaf_tomo_cpu = {calibrate, correct, narrow, pad_rows, shape_rows, crop_rows};
+const sheaf_tomo_ops sheaf_tomo_cpu = {calibrate, correct, add_noise, narrow, pad_rows, shape_rows, crop_rows};
 
 const sheaf_tomo_ops *sheaf_tomo_ops_for(const sheaf_device *device)
 {

@@ -7,123 +7,192 @@
 #include <string.h>
 
 enum {
-    LANES = SHEAF_CPU_LANES,
+    MANY = SHEAF_CPU_LANES, /* slices in a cell */
+    FEW = 4,                /* the same, in a job that has few */
     MARGIN = 2,
     RUN = 16,  /* outputs in a run */
     RUNS = 8,  /* runs in a tile, which read much the same cells */
     STEPS = 8, /* lines gathered while a sum stays in registers */
 };
 
-typedef float cell[LANES];
-
 /* What each output of a run takes from one line. */
 typedef struct {
-    const cell *line;
+    const float *line;
     int first[RUN];
     float weights[2][RUN];
 } step;
 
 /* A run's sums, and the steps that are still to be added to them. */
 typedef struct {
-    _Alignas(64) cell sums[RUN];
+    _Alignas(64) float sums[RUN][MANY];
     step steps[STEPS];
     int pending;
 } run;
 
-static inline void add_pending(run *outputs)
+static int lanes_of(const sheaf_projection *projection)
 {
-    for (int output = 0; output < RUN; output++) {
-        cell near = {0}, far = {0};
-        for (int index = 0; index < outputs->pending; index++) {
-            const step *taps = &outputs->steps[index];
-            const cell *cells = taps->line + taps->first[output];
-#pragma GCC unroll 32
-            for (int lane = 0; lane < LANES; lane++) {
-                near[lane] += taps->weights[0][output] * cells[0][lane];
-                far[lane] += taps->weights[1][output] * cells[1][lane];
-            }
-        }
-#pragma GCC unroll 32
-        for (int lane = 0; lane < LANES; lane++)
-            outputs->sums[output][lane] += near[lane] + far[lane];
+    return projection->batch <= 2 * FEW ? FEW : MANY;
+}
+
+/* Vector types give every slice the very same arithmetic, which a vectorised loop does not promise. */
+#define ADD_STEPS(outputs, lanes, width)                                                                               \
+    for (int output = 0; output < RUN; output++) {                                                                     \
+        typedef float vector __attribute__((vector_size(sizeof(float) * (width)), aligned(4), may_alias));             \
+        enum { PARTS = (lanes) / (width) };                                                                            \
+        vector near[PARTS] = {0}, far[PARTS] = {0};                                                                    \
+        for (const step *taps = (outputs)->steps; taps < (outputs)->steps + (outputs)->pending; taps++) {              \
+            const vector *cells = (const vector *)taps->line + (ptrdiff_t)taps->first[output] * PARTS;                 \
+            for (int part = 0; part < PARTS; part++) {                                                                 \
+                near[part] += taps->weights[0][output] * cells[part];                                                  \
+                far[part] += taps->weights[1][output] * cells[PARTS + part];                                           \
+            }                                                                                                          \
+        }                                                                                                              \
+        for (int part = 0; part < PARTS; part++)                                                                       \
+            ((vector *)(outputs)->sums[output])[part] += near[part] + far[part];                                       \
+    }
+
+SHEAF_VECTORISED static void add_pending(run *outputs, int lanes)
+{
+    if (lanes == FEW) {
+        ADD_STEPS(outputs, FEW, FEW)
+    } else if (sheaf_has_wide_vectors()) {
+        ADD_STEPS(outputs, MANY, 16)
+    } else {
+        ADD_STEPS(outputs, MANY, 8)
     }
     outputs->pending = 0;
 }
 
-/* Output i lies at `start + i * stride` in the line, and takes the cells within `width` of that. */
-static inline void gather_line(run *outputs, const cell *cells, sheaf_cell_grid grid, int line, double start,
-                               float stride, float width)
+/* For the caller to fill in. */
+static inline step *next_step(run *outputs, const float *line, int lanes)
 {
-    const double span = (RUN - 1) * (double)stride;
-    const double lowest = start + (span < 0 ? span : 0), highest = start + (span > 0 ? span : 0);
-    if (highest <= -width || lowest >= grid.length - 1 + (double)width)
+    if (outputs->pending == STEPS)
+        add_pending(outputs, lanes);
+    outputs->steps[outputs->pending].line = line;
+    return &outputs->steps[outputs->pending++];
+}
+
+static void store_run(run *outputs, int lanes, const float *gains, float *output, sheaf_slab slab, int line, int column)
+{
+    add_pending(outputs, lanes);
+    for (int slice = 0; slice < slab.slices; slice++)
+        for (int index = 0; index < sheaf_min(RUN, slab.columns - column); index++)
+            output[sheaf_slab_line(slab, slice, line) + column + index] =
+                (gains ? gains[index] : 1) * outputs->sums[index][slice];
+}
+
+/* The first `columns` voxels of a row of the tile take their bins from one view. */
+static inline void gather_view(sheaf_spot_kind kind, run *outputs, const float *line, int lanes, sheaf_cell_grid grid,
+                               const sheaf_local_view *view, float row, int columns)
+{
+    const sheaf_spot a = sheaf_spot_of(kind, view, row, 0), b = sheaf_spot_of(kind, view, row, (float)(columns - 1));
+    const float reach = a.reach > b.reach ? a.reach : b.reach;
+    const float lowest = (a.position < b.position ? a.position : b.position) - reach;
+    const float highest = (a.position < b.position ? b.position : a.position) + reach;
+    if (highest <= (float)-view->first_bin || lowest >= (float)(grid.length - 1 - view->first_bin))
         return;
-    /* Counting from below the run keeps positions positive, where truncation is the floor. */
-    const int base = sheaf_position_of(lowest - width).cell;
-    const float rest = (float)(start - base), inverse_width = 1 / width;
-    for (int skipped = 0; (float)skipped < 2 * width; skipped += 2) {
-        step *taps = &outputs->steps[outputs->pending++];
-        taps->line = cells + sheaf_cell_line(grid, line);
+    const int base = (int)lowest - 1; /* counting from here keeps positions positive, where truncation is the floor */
+    for (int skipped = 0; (float)skipped < 2 * reach; skipped += 2) {
+        step *taps = next_step(outputs, line, lanes);
 #pragma omp simd
         for (int output = 0; output < RUN; output++) {
-            const float position = rest + (float)output * stride;
-            const int first = (int)(position - width) + 1 + skipped;
-            taps->first[output] = sheaf_cell_clamp(grid, base + first);
-            taps->weights[0][output] = sheaf_hat(position - (float)first, inverse_width);
-            taps->weights[1][output] = sheaf_hat(position - (float)(first + 1), inverse_width);
+            const sheaf_spot spot = sheaf_spot_of(kind, view, row, (float)(output < columns ? output : 0));
+            const int first = base + (int)(spot.position - reach - (float)base) + 1 + skipped;
+            taps->first[output] = sheaf_cell_clamp(grid, view->first_bin + first);
+            taps->weights[0][output] = sheaf_spot_weight(kind, view, spot, (float)first);
+            taps->weights[1][output] = sheaf_spot_weight(kind, view, spot, (float)(first + 1));
         }
-        if (outputs->pending == STEPS)
-            add_pending(outputs);
     }
 }
 
-static inline void store_run(run *outputs, float gain, float *output, sheaf_slab slab, int line, int column)
+static inline void gather_views(sheaf_spot_kind kind, const sheaf_projector *projector, run *tile, int row, int column,
+                                int rows, int columns)
 {
-    add_pending(outputs);
-    for (int slice = 0; slice < slab.slices; slice++)
-        for (int index = 0; index < sheaf_min(RUN, slab.columns - column); index++)
-            output[sheaf_slab_line(slab, slice, line) + column + index] = gain * outputs->sums[index][slice];
+    const sheaf_cell_grid grid = sheaf_projection_grid(&projector->projection, MARGIN, false);
+    const int lanes = lanes_of(&projector->projection);
+    for (int line = 0; line < grid.lines; line++) {
+        const sheaf_local_view view = sheaf_view_near(kind, &projector->views[line], row, column);
+        const float *cells = (const float *)projector->work + sheaf_cell_line(grid, line) * lanes;
+        for (int index = 0; index < rows; index++)
+            gather_view(kind, &tile[index], cells, lanes, grid, &view, (float)index, columns);
+    }
 }
 
 SHEAF_VECTORISED static void back_tile(const sheaf_projector *projector, float *output, sheaf_slab images, int row,
                                        int column)
 {
-    const sheaf_cell_grid grid = sheaf_projection_grid(&projector->projection, MARGIN, false);
-    const int rows = (int)sheaf_min(RUNS, images.lines - row);
+    const int rows = (int)sheaf_min(RUNS, images.lines - row), columns = (int)sheaf_min(RUN, images.columns - column);
     run tile[RUNS];
     memset(tile, 0, sizeof tile);
-    for (int line = 0; line < grid.lines; line++) {
-        const sheaf_view view = projector->views[line];
-        for (int index = 0; index < rows; index++)
-            gather_line(&tile[index], projector->work, grid, line,
-                        view.origin + (row + index) * view.per_row + column * view.per_column, (float)view.per_column,
-                        view.width);
-    }
+#pragma GCC unroll 4 /* which makes the kind a constant in each copy */
+    for (sheaf_spot_kind kind = SHEAF_PARALLEL_SPOT; kind <= SHEAF_FILTERED_SPOT; kind++)
+        if (kind == sheaf_projection_spot(&projector->projection))
+            gather_views(kind, projector, tile, row, column, rows, columns);
     for (int index = 0; index < rows; index++)
-        store_run(&tile[index], 1, output, images, row + index, column);
+        store_run(&tile[index], lanes_of(&projector->projection), NULL, output, images, row + index, column);
+}
+
+/* Those rays of a run that cross one kind of line. The others are kept in the margin. */
+typedef struct {
+    double origins[RUN], slopes[RUN];
+    sheaf_range lines;
+} rays;
+
+static rays trace_rays(const sheaf_view *view, int first_bin, bool transposed, sheaf_cell_grid grid)
+{
+    rays traced = {0};
+    for (int output = 0; output < RUN; output++) {
+        const sheaf_ray ray = sheaf_view_ray(view, first_bin + output);
+        const bool belongs = ray.transposed == transposed;
+        traced.origins[output] = belongs ? ray.origin : -MARGIN;
+        traced.slopes[output] = belongs ? ray.per_line : 0;
+        if (belongs)
+            traced.lines = sheaf_range_hull(traced.lines, sheaf_ray_lines(ray, grid.lines, grid.length));
+    }
+    return traced;
+}
+
+static inline void cross_line(step *taps, const rays *traced, int line, int length)
+{
+#pragma omp simd
+    for (int output = 0; output < RUN; output++) {
+        const double free = traced->origins[output] + line * traced->slopes[output] + MARGIN;
+        const double raised = free > 0 ? free : 0, position = raised < length + MARGIN ? raised : length + MARGIN;
+        const int first = (int)position;
+        taps->first[output] = first - MARGIN;
+        taps->weights[1][output] = (float)(position - first);
+        taps->weights[0][output] = 1 - taps->weights[1][output];
+    }
 }
 
 SHEAF_VECTORISED static void forward_tile(const sheaf_projector *projector, float *output, sheaf_slab sinograms,
                                           int view, int bin)
 {
-    const sheaf_cell_grid grids[2] = {sheaf_projection_grid(&projector->projection, MARGIN, false),
-                                      sheaf_projection_grid(&projector->projection, MARGIN, true)};
-    const cell *const cells[2] = {projector->work, (const cell *)projector->work + sheaf_cell_count(grids[0])};
-    const int views = (int)sheaf_min(RUNS, sinograms.lines - view);
-    sheaf_rays rays[RUNS];
+    const int views = (int)sheaf_min(RUNS, sinograms.lines - view), lanes = lanes_of(&projector->projection);
+    const float *cells = projector->work;
     run tile[RUNS];
     memset(tile, 0, sizeof tile);
-    for (int index = 0; index < views; index++)
-        rays[index] = sheaf_view_rays(projector->views[view + index]);
-    for (int line = 0; line < sheaf_max(grids[0].lines, grids[1].lines); line++)
+    for (int transposed = 0; transposed < 2; transposed++) {
+        const sheaf_cell_grid grid = sheaf_projection_grid(&projector->projection, MARGIN, transposed);
+        rays traced[RUNS];
+        sheaf_range lines = {0};
         for (int index = 0; index < views; index++) {
-            const sheaf_rays *these = &rays[index];
-            if (line < grids[these->transposed].lines)
-                gather_line(&tile[index], cells[these->transposed], grids[these->transposed], line,
-                            these->origin + bin * these->per_bin + line * these->per_line, (float)these->per_bin, 1);
+            traced[index] = trace_rays(&projector->views[view + index], bin, transposed, grid);
+            lines = sheaf_range_hull(lines, traced[index].lines);
         }
-    for (int index = 0; index < views; index++)
-        store_run(&tile[index], rays[index].gain, output, sinograms, view + index, bin);
+        for (int line = (int)lines.first; line < lines.first + lines.count; line++)
+            for (int index = 0; index < views; index++)
+                if ((uint64_t)(line - traced[index].lines.first) < (uint64_t)traced[index].lines.count)
+                    cross_line(next_step(&tile[index], cells + sheaf_cell_line(grid, line) * lanes, lanes),
+                               &traced[index], line, grid.length);
+        cells += sheaf_cell_count(grid) * lanes;
+    }
+    for (int index = 0; index < views; index++) {
+        float gains[RUN];
+        for (int ray = 0; ray < RUN; ray++)
+            gains[ray] = sheaf_view_gain(&projector->views[view + index], bin + ray);
+        store_run(&tile[index], lanes, gains, output, sinograms, view + index, bin);
+    }
 }
 
 /* Lanes beyond the slab's slices keep what they held, which no result reads. */
@@ -132,27 +201,32 @@ static void pack_line(const sheaf_projector *projector, const float *input, shea
     const sheaf_projection *projection = &projector->projection;
     const sheaf_cell_grid grid = sheaf_projection_grid(projection, MARGIN, false);
     const sheaf_cell_grid transpose = sheaf_projection_grid(projection, MARGIN, true);
-    const float gain = projection->forward ? 1 : projector->views[line].gain;
-    cell *cells = projector->work, *packed = cells + sheaf_cell_line(grid, line);
+    const int64_t lanes = lanes_of(projection);
+    float *cells = projector->work, *packed = cells + sheaf_cell_line(grid, line) * lanes;
     for (int first = 0; first < slab.columns; first += RUN) {
         const int end = (int)sheaf_min(first + RUN, slab.columns);
+        float gains[RUN];
+        for (int column = first; column < end; column++)
+            gains[column - first] = projection->forward ? 1 : sheaf_view_gain(&projector->views[line], column);
         for (int slice = 0; slice < slab.slices; slice++)
             for (int column = first; column < end; column++)
-                packed[column][slice] = gain * input[sheaf_slab_line(slab, slice, line) + column];
+                packed[column * lanes + slice] =
+                    gains[column - first] * input[sheaf_slab_line(slab, slice, line) + column];
         for (int column = first; projection->forward && column < end; column++)
-            memcpy(cells[sheaf_cell_count(grid) + sheaf_cell_line(transpose, column) + line], packed[column],
-                   sizeof(cell));
+            memcpy(cells + (sheaf_cell_count(grid) + sheaf_cell_line(transpose, column) + line) * lanes,
+                   packed + column * lanes, (size_t)lanes * sizeof *cells);
     }
 }
 
 static sheaf_status apply(const sheaf_projector *projector, const float *input, float *output, int slices)
 {
     const bool forward = projector->projection.forward;
+    const int lanes = lanes_of(&projector->projection);
     const sheaf_slab images = sheaf_projection_images(&projector->projection, slices);
     const sheaf_slab sinograms = sheaf_projection_sinograms(&projector->projection, slices);
     sheaf_slab from = forward ? images : sinograms, to = forward ? sinograms : images;
-    for (int first = 0; first < slices; first += LANES) {
-        from.slices = to.slices = (int)sheaf_min(LANES, slices - first);
+    for (int first = 0; first < slices; first += lanes) {
+        from.slices = to.slices = (int)sheaf_min(lanes, slices - first);
 #pragma omp parallel num_threads(projector->device->threads)
         {
 #pragma omp for
@@ -172,7 +246,7 @@ static sheaf_status plan(sheaf_device *device, const sheaf_projection *projectio
 {
     (void)device, (void)views;
     result->fits = true;
-    result->work_bytes = sheaf_projection_cells(projection, MARGIN) * (int64_t)sizeof(cell);
+    result->work_bytes = sheaf_projection_cells(projection, MARGIN) * lanes_of(projection) * (int64_t)sizeof(float);
     return SHEAF_OK;
 }
 

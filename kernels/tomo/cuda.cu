@@ -1,7 +1,7 @@
 #include "kernels/device/cuda.cuh"
 
 extern "C" {
-#include "kernels/tomo/ops.h"
+#include "kernels/tomo/noise.h"
 }
 
 namespace
@@ -26,13 +26,13 @@ dim3 line_blocks(sheaf_slab slab)
     return dim3(sheaf_max(slab.lines, 1), slab.slices);
 }
 
-__device__ void count(int64_t *tallies, int tally)
+__device__ void count(sheaf_tallies tallies, int tally)
 {
-    if (tally != SHEAF_UNTOUCHED)
-        atomicAdd(reinterpret_cast<unsigned long long *>(tallies) + blockIdx.y * SHEAF_TALLIES + tally, 1ull);
+    if (int64_t *counter = sheaf_tally_at(tallies, blockIdx.y, tally))
+        atomicAdd(reinterpret_cast<unsigned long long *>(counter), 1ull);
 }
 
-__global__ void correct_kernel(sheaf_frames frames, float *corrected, int64_t *tallies)
+__global__ void correct_kernel(sheaf_frames frames, float *corrected, sheaf_tallies tallies)
 {
     const int line = blockIdx.x, slice = blockIdx.y;
     for (int column = threadIdx.x; line < frames.slab.lines && column < frames.slab.columns; column += blockDim.x) {
@@ -43,13 +43,30 @@ __global__ void correct_kernel(sheaf_frames frames, float *corrected, int64_t *t
     }
 }
 
-sheaf_status correct(sheaf_device *device, const sheaf_frames *frames, float *corrected, int64_t *tallies)
+sheaf_status correct(sheaf_device *device, const sheaf_frames *frames, float *corrected, sheaf_tallies tallies)
 {
     correct_kernel<<<line_blocks(frames->slab), SHEAF_BLOCK, 0, sheaf_stream(device)>>>(*frames, corrected, tallies);
     return sheaf_launched("correct frames");
 }
 
-__global__ void narrow_kernel(const float *values, sheaf_slab slab, uint16_t *halves, int64_t *tallies)
+__global__ void noise_kernel(sheaf_noise noise, float *values, sheaf_slab slab, sheaf_tallies tallies)
+{
+    values += sheaf_slab_line(slab, blockIdx.y, blockIdx.x);
+    for (int column = threadIdx.x; blockIdx.x < slab.lines && column < slab.columns; column += blockDim.x) {
+        int tally;
+        values[column] = sheaf_noisy(&noise, values[column], blockIdx.y, blockIdx.x, column, &tally);
+        count(tallies, tally);
+    }
+}
+
+sheaf_status add_noise(sheaf_device *device, const sheaf_noise *noise, float *values, sheaf_slab slab,
+                       sheaf_tallies tallies)
+{
+    noise_kernel<<<line_blocks(slab), SHEAF_BLOCK, 0, sheaf_stream(device)>>>(*noise, values, slab, tallies);
+    return sheaf_launched("add noise");
+}
+
+__global__ void narrow_kernel(const float *values, sheaf_slab slab, uint16_t *halves, sheaf_tallies tallies)
 {
     const int64_t first = sheaf_slab_line(slab, blockIdx.y, blockIdx.x);
     for (int column = threadIdx.x; blockIdx.x < slab.lines && column < slab.columns; column += blockDim.x) {
@@ -59,7 +76,7 @@ __global__ void narrow_kernel(const float *values, sheaf_slab slab, uint16_t *ha
     }
 }
 
-sheaf_status narrow(sheaf_device *device, const float *values, sheaf_slab slab, uint16_t *halves, int64_t *tallies)
+sheaf_status narrow(sheaf_device *device, const float *values, sheaf_slab slab, uint16_t *halves, sheaf_tallies tallies)
 {
     narrow_kernel<<<line_blocks(slab), SHEAF_BLOCK, 0, sheaf_stream(device)>>>(values, slab, halves, tallies);
     return sheaf_launched("round to float16");
@@ -73,9 +90,10 @@ __device__ float2 *block_row(const sheaf_ramp_rows &rows)
 
 __global__ void pad_kernel(sheaf_ramp_rows rows)
 {
-    const float *even = sheaf_ramp_line(&rows, blockIdx.x, 0), *odd = sheaf_ramp_line(&rows, blockIdx.x, 1);
+    const sheaf_ramp_line even = sheaf_ramp_line_of(&rows, blockIdx.x, 0),
+                          odd = sheaf_ramp_line_of(&rows, blockIdx.x, 1);
     for (int index = threadIdx.x; index < rows.length; index += blockDim.x)
-        block_row(rows)[index] = {sheaf_ramp_padded(&rows, even, index), sheaf_ramp_padded(&rows, odd, index)};
+        block_row(rows)[index] = {sheaf_ramp_padded(&rows, &even, index), sheaf_ramp_padded(&rows, &odd, index)};
 }
 
 __global__ void shape_kernel(sheaf_ramp_rows rows)
@@ -88,13 +106,13 @@ __global__ void shape_kernel(sheaf_ramp_rows rows)
 
 __global__ void crop_kernel(sheaf_ramp_rows rows)
 {
-    float *even = sheaf_ramp_line(&rows, blockIdx.x, 0), *odd = sheaf_ramp_line(&rows, blockIdx.x, 1);
-    const float *weights = rows.weights + sheaf_ramp_view(&rows, blockIdx.x, 0);
-    for (int index = threadIdx.x; even && index < rows.slab.columns; index += blockDim.x) {
+    const sheaf_ramp_line even = sheaf_ramp_line_of(&rows, blockIdx.x, 0),
+                          odd = sheaf_ramp_line_of(&rows, blockIdx.x, 1);
+    for (int index = threadIdx.x; even.output && index < rows.wide_bins; index += blockDim.x) {
         const float2 value = block_row(rows)[index];
-        even[index] = weights[0] * value.x;
-        if (odd)
-            odd[index] = weights[1] * value.y;
+        even.output[index] = even.weight * value.x;
+        if (odd.output)
+            odd.output[index] = odd.weight * value.y;
     }
 }
 
@@ -107,5 +125,5 @@ sheaf_status each_row(sheaf_device *device, const sheaf_ramp_rows *rows)
 } // namespace
 
 const sheaf_tomo_ops sheaf_tomo_cuda = {
-    calibrate, correct, narrow, each_row<pad_kernel>, each_row<shape_kernel>, each_row<crop_kernel>,
+    calibrate, correct, add_noise, narrow, each_row<pad_kernel>, each_row<shape_kernel>, each_row<crop_kernel>,
 };

@@ -1,6 +1,6 @@
-/* Projection in float32, one output per thread, through the L1 cache. It fits any geometry and any card, and runs
- * where the tensor-core kernels do not. A cell holds four slices; each four have a plane of cells to themselves, so
- * that neighbouring threads read neighbouring addresses. */
+/* Projection in float32, one output per thread, through the L1 cache. It fits any geometry and any card, and runs for
+ * few slices and wherever else the tensor-core kernels do not. A cell holds WIDTH slices and a thread sums PLANES
+ * planes of cells, so that neighbouring threads read neighbouring addresses. */
 #include "kernels/device/cuda.cuh"
 
 extern "C" {
@@ -9,13 +9,18 @@ extern "C" {
 
 namespace
 {
-constexpr int MARGIN = 2, QUAD = 4;
-constexpr int PLANES = 4;   /* that a thread sums */
+constexpr int MARGIN = 2;
 constexpr int TILE = 16;    /* a block's voxels, each way */
 constexpr int STRETCH = 32; /* lines that a ray crosses between fixes of its position in float64 */
 
+template <int WIDTH>
+struct alignas(4 * WIDTH) cell {
+    float slices[WIDTH];
+};
+
+template <int WIDTH>
 struct planes {
-    float4 *cells;
+    cell<WIDTH> *cells;
     int64_t pitch;
     sheaf_cell_grid grids[2]; /* as given, and transposed */
 
@@ -24,150 +29,200 @@ struct planes {
         return transposed ? grids[1] : grids[0];
     }
 
-    __device__ float4 *line(int plane, bool transposed, int index) const
+    __device__ cell<WIDTH> *line(int plane, bool transposed, int index) const
     {
         return cells + plane * pitch + (transposed ? sheaf_cell_count(grids[0]) : 0) +
                sheaf_cell_line(grid(transposed), index);
     }
 };
 
+template <int WIDTH, int PLANES>
 struct sums {
-    float values[PLANES * QUAD] = {};
+    float values[PLANES * WIDTH] = {};
 
-    __device__ void add(const float4 *cell, int64_t pitch, float weight)
+    /* Two neighbouring cells. Where they miss the line they are taken from the margin after it. */
+    __device__ void add(const cell<WIDTH> *line, int length, int64_t pitch, int first, float near, float far)
     {
+        line = settled(line) + min(static_cast<unsigned>(first + MARGIN), static_cast<unsigned>(length + MARGIN));
 #pragma unroll
         for (int plane = 0; plane < PLANES; plane++) {
-            const float4 quad = __ldg(cell + plane * pitch);
-            values[plane * QUAD] += weight * quad.x;
-            values[plane * QUAD + 1] += weight * quad.y;
-            values[plane * QUAD + 2] += weight * quad.z;
-            values[plane * QUAD + 3] += weight * quad.w;
+            const cell<WIDTH> pair[2] = {line[plane * pitch - MARGIN], line[plane * pitch - MARGIN + 1]};
+#pragma unroll
+            for (int slice = 0; slice < WIDTH; slice++)
+                values[plane * WIDTH + slice] =
+                    values[plane * WIDTH + slice] + near * pair[0].slices[slice] + far * pair[1].slices[slice];
         }
     }
 
     __device__ void store(float *output, sheaf_slab slab, int line, int column, float gain) const
     {
 #pragma unroll
-        for (int index = 0; index < PLANES * QUAD; index++) {
-            const int slice = blockIdx.z * PLANES * QUAD + index;
+        for (int index = 0; index < PLANES * WIDTH; index++) {
+            const int slice = blockIdx.z * PLANES * WIDTH + index;
             if (slice < slab.slices && line < slab.lines && column < slab.columns)
                 output[sheaf_slab_line(slab, slice, line) + column] = gain * values[index];
         }
     }
 };
 
-/* `views` is given going back, where each line takes its view's gain. */
-__global__ void pack_kernel(const float *input, sheaf_slab slab, const sheaf_view *views, planes packed)
+/* `views` is given going back, where each ray takes its gain. */
+template <int WIDTH>
+__global__ void pack_kernel(const float *input, sheaf_slab slab, const sheaf_view *views, planes<WIDTH> packed)
 {
     const int column = blockIdx.x * TILE + threadIdx.x % TILE, line = blockIdx.y * TILE + threadIdx.x / TILE;
     if (column >= slab.columns || line >= slab.lines)
         return;
-    const float gain = views ? views[line].gain : 1;
-    const auto value = [&](int index) {
-        const int slice = blockIdx.z * QUAD + index;
-        return slice < slab.slices ? gain * input[sheaf_slab_line(slab, slice, line) + column] : 0;
-    };
-    const float4 quad = make_float4(value(0), value(1), value(2), value(3));
-    packed.line(blockIdx.z, false, line)[column] = quad;
+    const float gain = views ? sheaf_view_gain(views + line, column) : 1;
+    cell<WIDTH> values;
+#pragma unroll
+    for (int index = 0; index < WIDTH; index++) {
+        const int slice = blockIdx.z * WIDTH + index;
+        values.slices[index] = slice < slab.slices ? gain * input[sheaf_slab_line(slab, slice, line) + column] : 0;
+    }
+    packed.line(blockIdx.z, false, line)[column] = values;
     if (!views)
-        packed.line(blockIdx.z, true, column)[line] = quad;
+        packed.line(blockIdx.z, true, column)[line] = values;
 }
 
-__global__ __launch_bounds__(SHEAF_BLOCK) void back_kernel(planes packed, const sheaf_view *views, float *output,
+/* With few slices, the voxels that a thread sums share the work of placing each view. They are TILE rows apart. */
+__host__ __device__ constexpr int voxels_for(int planes)
+{
+    return planes == 1 ? 2 : 1;
+}
+
+template <int WIDTH, int PLANES, sheaf_spot_kind KIND>
+__global__ __launch_bounds__(SHEAF_BLOCK) void back_kernel(planes<WIDTH> packed, const sheaf_view *views, float *output,
                                                            sheaf_slab images)
 {
-    __shared__ float4 placings[SHEAF_BLOCK]; /* the tile's first voxel, the steps per row and column, the width */
-    __shared__ int bases[SHEAF_BLOCK];
+    constexpr int VOXELS = voxels_for(PLANES);
+    __shared__ sheaf_local_view locals[SHEAF_BLOCK];
     const sheaf_cell_grid grid = packed.grid(false);
-    const int row = threadIdx.x / TILE, column = threadIdx.x % TILE;
-    sums total;
+    const int block_row = blockIdx.y * VOXELS * TILE, block_column = blockIdx.x * TILE;
+    /* A quarter of a warp is 4 x 2 voxels, which read few cells. */
+    const int y = block_row + threadIdx.x / 64 * 4 + threadIdx.x / 4 % 4,
+              x = block_column + threadIdx.x / 16 % 4 * 4 + threadIdx.x % 4;
+    const cell<WIDTH> *line = packed.line(blockIdx.z * PLANES, false, 0);
+    sums<WIDTH, PLANES> totals[VOXELS];
+
+    const auto add_view = [&](const sheaf_local_view view, bool wide) {
+#pragma unroll
+        for (int voxel = 0; voxel < VOXELS; voxel++) {
+            const sheaf_spot spot = sheaf_spot_of(KIND, &view, min(y + voxel * TILE, images.lines - 1) - block_row,
+                                                  min(x, images.columns - 1) - block_column);
+            fast_floor bin(wide ? spot.position - spot.reach + 1 : spot.position);
+            do {
+                totals[voxel].add(line, grid.length, packed.pitch, view.first_bin + bin.index(),
+                                  sheaf_spot_weight(KIND, &view, spot, bin.value()),
+                                  sheaf_spot_weight(KIND, &view, spot, bin.value() + 1));
+                bin.shifted += 2;
+            } while (wide && bin.value() < spot.position + spot.reach);
+        }
+        line += grid.length + MARGIN;
+    };
+
     for (int first_view = 0; first_view < grid.lines; first_view += SHEAF_BLOCK) {
         const int count = min(SHEAF_BLOCK, grid.lines - first_view);
+        const sheaf_view *own = views + first_view + min(static_cast<int>(threadIdx.x), count - 1);
         __syncthreads();
-        if (threadIdx.x < count) {
-            const sheaf_view view = views[first_view + threadIdx.x];
-            const sheaf_position corner =
-                sheaf_position_of(view.origin + blockIdx.y * TILE * view.per_row + blockIdx.x * TILE * view.per_column);
-            placings[threadIdx.x] = make_float4(corner.rest, view.per_row, view.per_column, view.width);
-            bases[threadIdx.x] = corner.cell;
-        }
-        __syncthreads();
-        for (int index = 0; index < count; index++) {
-            const float4 placing = placings[index];
-            const float4 *line = packed.line(blockIdx.z * PLANES, false, first_view + index);
-            const float position = placing.x + row * placing.y + column * placing.z;
-            const float inverse_width = __frcp_rn(placing.w);
-            for (float bin = floorf(position - placing.w) + 1; bin < position + placing.w; bin += 2) {
-                const float4 *cell = line + sheaf_cell_clamp(grid, bases[index] + static_cast<int>(bin));
-                total.add(cell, packed.pitch, sheaf_hat(position - bin, inverse_width));
-                total.add(cell + 1, packed.pitch, sheaf_hat(position - bin - 1, inverse_width));
-            }
+        locals[threadIdx.x] = sheaf_view_near(KIND, own, block_row, block_column);
+        if (__syncthreads_or(KIND == SHEAF_JOSEPH_SPOT || own->width > 1)) {
+            for (int index = 0; index < count; index++)
+                add_view(locals[index], true);
+        } else {
+#pragma unroll 4
+            for (int index = 0; index < count; index++)
+                add_view(locals[index], false);
         }
     }
-    total.store(output, images, blockIdx.y * TILE + row, blockIdx.x * TILE + column, 1);
+#pragma unroll
+    for (int voxel = 0; voxel < VOXELS; voxel++)
+        totals[voxel].store(output, images, y + voxel * TILE, x, 1);
 }
 
-/* A warp takes neighbouring bins of one view. */
-__global__ __launch_bounds__(SHEAF_BLOCK) void forward_kernel(planes packed, const sheaf_view *views, float *output,
-                                                              sheaf_slab sinograms)
+/* A warp takes neighbouring bins of one view, and keeps to one line at a time. */
+template <int WIDTH, int PLANES>
+__global__ __launch_bounds__(SHEAF_BLOCK) void forward_kernel(planes<WIDTH> packed, const sheaf_view *views,
+                                                              float *output, sheaf_slab sinograms)
 {
-    const int view = blockIdx.y * (SHEAF_BLOCK / SHEAF_WARP) + sheaf_warp(), first_bin = blockIdx.x * SHEAF_WARP;
+    const int view = blockIdx.y * (SHEAF_BLOCK / SHEAF_WARP) + sheaf_warp(),
+              bin = blockIdx.x * SHEAF_WARP + sheaf_lane();
     if (view >= sinograms.lines)
         return;
-    const sheaf_rays rays = sheaf_view_rays(views[view]);
-    const sheaf_cell_grid grid = packed.grid(rays.transposed);
-    const sheaf_range lines = sheaf_rays_lines(rays, first_bin, SHEAF_WARP, grid.lines, grid.length);
-    const int bin = first_bin + sheaf_lane(), end = lines.first + lines.count;
-    const float per_line = rays.per_line;
-    sums total;
-    for (int first_line = lines.first; first_line < end; first_line += STRETCH) {
-        const sheaf_position start = sheaf_position_of(rays.origin + bin * rays.per_bin + first_line * rays.per_line);
-        const float4 *line = packed.line(blockIdx.z * PLANES, rays.transposed, first_line);
-#pragma unroll 2
-        for (int index = 0; index < min(STRETCH, end - first_line); index++, line += grid.length + MARGIN) {
-            const float position = start.rest + index * per_line, voxel = floorf(position);
-            const float4 *cell = line + sheaf_cell_clamp(grid, start.cell + static_cast<int>(voxel));
-            total.add(cell, packed.pitch, 1 - (position - voxel));
-            total.add(cell + 1, packed.pitch, position - voxel);
+    const sheaf_ray ray = sheaf_view_ray(views + view, bin);
+    const sheaf_cell_grid grid = packed.grid(ray.transposed);
+    const sheaf_range lines = sheaf_ray_lines(ray, grid.lines, grid.length);
+    const float per_line = ray.per_line;
+    sums<WIDTH, PLANES> total;
+    for (int first_line = 0; first_line < max(packed.grids[0].lines, packed.grids[1].lines); first_line += STRETCH) {
+        if (first_line + STRETCH <= lines.first || first_line >= lines.first + lines.count)
+            continue;
+        const sheaf_position start = sheaf_position_of(ray.origin + first_line * ray.per_line);
+        const cell<WIDTH> *line = packed.line(blockIdx.z * PLANES, ray.transposed, first_line);
+        float position = start.rest, steps = 0;
+#pragma unroll 4
+        for (int index = 0; index < min(STRETCH, grid.lines - first_line); index++, line += grid.length + MARGIN) {
+            const fast_floor voxel(position);
+            const float far = position - voxel.value();
+            total.add(line, grid.length, packed.pitch, start.cell + voxel.index(), 1 - far, far);
+            position = start.rest + ++steps * per_line;
         }
     }
-    total.store(output, sinograms, view, bin, rays.gain);
+    total.store(output, sinograms, view, bin, sheaf_view_gain(views + view, bin));
 }
 
-sheaf_status apply(const sheaf_projector *projector, const float *input, float *output, int slices)
+template <int WIDTH, int PLANES>
+sheaf_status launch(const sheaf_projector *projector, const float *input, float *output, int slices)
 {
     const sheaf_projection *projection = &projector->projection;
     const cudaStream_t stream = sheaf_stream(projector->device);
     const sheaf_slab images = sheaf_projection_images(projection, slices);
     const sheaf_slab sinograms = sheaf_projection_sinograms(projection, slices);
     const sheaf_slab from = projection->forward ? images : sinograms;
-    const planes packed = {
-        static_cast<float4 *>(projector->work),
+    const planes<WIDTH> packed = {
+        static_cast<cell<WIDTH> *>(projector->work),
         sheaf_projection_cells(projection, MARGIN),
         {sheaf_projection_grid(projection, MARGIN, false), sheaf_projection_grid(projection, MARGIN, true)}};
-    const unsigned groups = sheaf_blocks(slices, PLANES * QUAD);
+    const unsigned groups = sheaf_blocks(slices, PLANES * WIDTH);
 
-    const dim3 tiles(sheaf_blocks(from.columns, TILE), sheaf_blocks(from.lines, TILE), sheaf_blocks(slices, QUAD));
+    const dim3 tiles(sheaf_blocks(from.columns, TILE), sheaf_blocks(from.lines, TILE), sheaf_blocks(slices, WIDTH));
     pack_kernel<<<tiles, SHEAF_BLOCK, 0, stream>>>(input, from, projection->forward ? nullptr : projector->views,
                                                    packed);
     SHEAF_CHECK(sheaf_launched("repack slices"));
     if (projection->forward) {
         const dim3 blocks(sheaf_blocks(sinograms.columns, SHEAF_WARP),
                           sheaf_blocks(sinograms.lines, SHEAF_BLOCK / SHEAF_WARP), groups);
-        forward_kernel<<<blocks, SHEAF_BLOCK, 0, stream>>>(packed, projector->views, output, sinograms);
+        forward_kernel<WIDTH, PLANES><<<blocks, SHEAF_BLOCK, 0, stream>>>(packed, projector->views, output, sinograms);
     } else {
-        const dim3 blocks(sheaf_blocks(images.columns, TILE), sheaf_blocks(images.lines, TILE), groups);
-        back_kernel<<<blocks, SHEAF_BLOCK, 0, stream>>>(packed, projector->views, output, images);
+        constexpr decltype(&back_kernel<WIDTH, PLANES, SHEAF_PARALLEL_SPOT>) kernels[] = {
+            back_kernel<WIDTH, PLANES, SHEAF_PARALLEL_SPOT>, back_kernel<WIDTH, PLANES, SHEAF_JOSEPH_SPOT>,
+            back_kernel<WIDTH, PLANES, SHEAF_INTERPOLATING_SPOT>, back_kernel<WIDTH, PLANES, SHEAF_FILTERED_SPOT>};
+        const dim3 blocks(sheaf_blocks(images.columns, TILE), sheaf_blocks(images.lines, voxels_for(PLANES) * TILE),
+                          groups);
+        kernels[sheaf_projection_spot(projection)]<<<blocks, SHEAF_BLOCK, 0, stream>>>(packed, projector->views, output,
+                                                                                       images);
     }
     return sheaf_launched("project");
+}
+
+int slices_per_thread(const sheaf_projection *projection)
+{
+    return projection->batch <= 2 ? 1 : projection->batch <= 12 ? 4 : 16;
+}
+
+sheaf_status apply(const sheaf_projector *projector, const float *input, float *output, int slices)
+{
+    const int together = slices_per_thread(&projector->projection);
+    return (together == 1   ? launch<1, 1>
+            : together == 4 ? launch<4, 1>
+                            : launch<4, 4>)(projector, input, output, slices);
 }
 
 sheaf_status plan(sheaf_device *, const sheaf_projection *projection, const sheaf_view *, sheaf_projector_plan *result)
 {
     result->fits = true;
     result->work_bytes = sheaf_projection_cells(projection, MARGIN) *
-                         sheaf_round_up(projection->capacity, PLANES * QUAD) * static_cast<int64_t>(sizeof(float));
+                         sheaf_round_up(projection->capacity, slices_per_thread(projection)) *
+                         static_cast<int64_t>(sizeof(float));
     return SHEAF_OK;
 }
 } // namespace

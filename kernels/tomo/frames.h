@@ -7,6 +7,19 @@
 /* What is counted for each slice, in an int64 array [slice][SHEAF_TALLIES]. */
 enum { SHEAF_REPAIRED, SHEAF_FLOORED, SHEAF_SATURATED, SHEAF_TALLIES, SHEAF_UNTOUCHED = -1 };
 
+/* Where a slab's slices add theirs. With a stride of 0 they all add to the same. */
+typedef struct {
+    int64_t *counts;
+    int stride;
+    sheaf_range skipped; /* slices that have been counted already */
+} sheaf_tallies;
+
+SHEAF_SHARED int64_t *sheaf_tally_at(sheaf_tallies tallies, int64_t slice, int tally)
+{
+    const bool skipped = slice >= tallies.skipped.first && slice < tallies.skipped.first + tallies.skipped.count;
+    return tally == SHEAF_UNTOUCHED || skipped ? 0 : tallies.counts + slice * tallies.stride + tally;
+}
+
 #define SHEAF_LEAST_TRANSMISSION 1e-6f
 enum { SHEAF_REPAIR_REACH = 32 }; /* columns each way */
 

@@ -1,4 +1,4 @@
-/* Parallel-beam geometry, in the conventions of docs/tomography.md, and the form in which kernels take it. */
+/* A scan's geometry within a slice, in the conventions of docs/tomography.md, and the form in which kernels take it. */
 #pragma once
 
 #include "src/numeric.h"
@@ -12,60 +12,116 @@ typedef struct {
     double bin_size;
     double center; /* the bin on the rotation axis */
     int views;
-    const double *angles; /* degrees */
+    const double *angles;                      /* degrees */
+    double source_distance, detector_distance; /* from the axis; both are 0 in a parallel beam */
 } sheaf_geometry;
 
-/* One view of a projector's matrix. Voxel (row, column) lands at bin position
- *     t = origin + row * per_row + column * per_column
- * and its entry for bin k is gain * hat((k - t) / width). */
+typedef enum {
+    SHEAF_JOSEPH,        /* the matrix of `project` */
+    SHEAF_INTERPOLATING, /* linear interpolation between bins, scaled so as to approximate it */
+    SHEAF_FILTERED       /* the same, weighted for filtered back-projection */
+} sheaf_footprint;
+
+/* A linear function of a voxel's row and column. */
 typedef struct {
     double origin, per_row, per_column;
-    float width, gain;
-} sheaf_view;
+} sheaf_linear;
 
-typedef enum {
-    SHEAF_JOSEPH,       /* the matrix of `project` */
-    SHEAF_INTERPOLATING /* linear interpolation between bins, scaled so as to approximate it */
-} sheaf_footprint;
+/* One view of a projector's matrix. A voxel lands at the bin position landing / depth, where depth is its distance from
+ * the source along the beam, over that of the axis. In a parallel beam the depth is 1. */
+typedef struct {
+    sheaf_linear landing, depth;
+    float width; /* at a depth of 1, a voxel meets the rays within this many bins of where it lands */
+    float voxel_y, voxel_x;
+    float gain; /* of every entry; 0 for Joseph's, where each ray has its own */
+} sheaf_view;
 
 sheaf_view sheaf_geometry_view(const sheaf_geometry *geometry, sheaf_footprint footprint, int view);
 
-/* The same entries of a Joseph view, seen from its rays. They cross lines, which are the image's rows or, if
- * `transposed`, its columns. The ray of a bin meets a line at voxel position
- *     x = origin + bin * per_bin + line * per_line
- * and its entry for voxel i of that line is gain * hat(i - x). */
-typedef struct {
-    double origin, per_bin, per_line;
-    float gain;
-    int transposed;
-} sheaf_rays;
+/* The size of a bin where its ray passes the axis. */
+double sheaf_geometry_spacing(const sheaf_geometry *geometry);
 
-SHEAF_SHARED sheaf_rays sheaf_view_rays(sheaf_view view)
+/* The least depth within `margin` voxels of the slice's own. */
+double sheaf_view_nearest(const sheaf_geometry *geometry, const sheaf_view *view, double margin);
+
+/* Every kernel counts on the source staying more than this many voxels from those of the slice. */
+enum { SHEAF_SOURCE_CLEARANCE = 2 };
+
+SHEAF_SHARED bool sheaf_geometry_diverges(const sheaf_geometry *geometry)
 {
-    const int transposed = fabs(view.per_row) > fabs(view.per_column);
-    const double along = transposed ? view.per_row : view.per_column;
-    const double across = transposed ? view.per_column : view.per_row;
-    const sheaf_rays rays = {-view.origin / along, 1 / along, -across / along, view.gain, transposed};
-    return rays;
+    return geometry->source_distance > 0;
 }
 
-/* The lines, of `lines` with `length` voxels each, in which the rays of some bins can meet a voxel. */
-SHEAF_SHARED sheaf_range sheaf_rays_lines(sheaf_rays rays, int first_bin, int bins, int lines, int length)
+SHEAF_SHARED double sheaf_linear_at(sheaf_linear function, double row, double column)
 {
-    const double start = rays.origin + first_bin * rays.per_bin, span = (bins - 1) * rays.per_bin;
-    const double slope = fabs(rays.per_line) < 1e-12 ? 1e-12 : rays.per_line;
-    const double enter = (-2 - start - fmax(span, 0.0)) / slope, leave = (length + 1 - start - fmin(span, 0.0)) / slope;
-    const double first = fmin(fmax(ceil(fmin(enter, leave)), 0.0), (double)lines);
-    const double end = fmin(fmax(floor(fmax(enter, leave)) + 1, first), (double)lines);
+    return function.origin + row * function.per_row + column * function.per_column;
+}
+
+/* Zero along the ray of a bin. Also the landing, if bins are counted from that one. */
+SHEAF_SHARED sheaf_linear sheaf_view_miss(const sheaf_view *view, double bin)
+{
+    const sheaf_linear miss = {view->landing.origin - bin * view->depth.origin,
+                               view->landing.per_row - bin * view->depth.per_row,
+                               view->landing.per_column - bin * view->depth.per_column};
+    return miss;
+}
+
+/* What multiplies all the entries of a ray. For Joseph's that is its length from one line to the next. */
+SHEAF_SHARED float sheaf_view_gain(const sheaf_view *view, int bin)
+{
+    if (view->gain > 0)
+        return view->gain;
+    const sheaf_linear miss = sheaf_view_miss(view, bin);
+    const float down = fabsf((float)miss.per_row), across = fabsf((float)miss.per_column);
+    return down > across ? hypotf(across / down * view->voxel_y, view->voxel_x)
+                         : hypotf(view->voxel_y, down / across * view->voxel_x);
+}
+
+/* A ray of Joseph's method crosses lines, which are the slice's rows or, if `transposed`, its columns. It meets a line
+ * at the voxel position x = origin + line * per_line, and its entry for voxel i there is its gain times hat(i - x). */
+typedef struct {
+    double origin, per_line;
+    bool transposed;
+} sheaf_ray;
+
+/* A tie goes to the rows, whatever the rounding. */
+SHEAF_SHARED bool sheaf_miss_is_transposed(sheaf_linear miss)
+{
+    return fabs(miss.per_row) > fabs(miss.per_column) * (1 + 1e-9);
+}
+
+SHEAF_SHARED sheaf_ray sheaf_view_ray(const sheaf_view *view, int bin)
+{
+    const sheaf_linear miss = sheaf_view_miss(view, bin);
+    const bool transposed = sheaf_miss_is_transposed(miss);
+    const double inverse = -1 / (transposed ? miss.per_row : miss.per_column);
+    const sheaf_ray ray = {miss.origin * inverse, (transposed ? miss.per_column : miss.per_row) * inverse, transposed};
+    return ray;
+}
+
+/* Those of some indices i at which origin + i * slope lies from `low` to `high`. */
+SHEAF_SHARED sheaf_range sheaf_indices_within(sheaf_range indices, double origin, double slope, double low, double high)
+{
+    const double inverse = 1 / (fabs(slope) < 1e-12 ? 1e-12 : slope), limit = (double)(indices.first + indices.count);
+    const double enter = (low - origin) * inverse, leave = (high - origin) * inverse;
+    const double first = fmin(fmax(ceil(fmin(enter, leave)), (double)indices.first), limit);
+    const double end = fmin(fmax(floor(fmax(enter, leave)) + 1, first), limit);
     const sheaf_range range = {(int64_t)first, (int64_t)(end - first)};
     return range;
+}
+
+/* The lines, of `lines` with `length` voxels each, in which a ray can meet a voxel. */
+SHEAF_SHARED sheaf_range sheaf_ray_lines(sheaf_ray ray, int lines, int length)
+{
+    const sheaf_range all = {0, lines};
+    return sheaf_indices_within(all, ray.origin, ray.per_line, -1, length);
 }
 
 SHEAF_SHARED float sheaf_hat(float distance, float inverse_width)
 {
     const float height = 1 - fabsf(distance) * inverse_width;
 #ifdef __CUDA_ARCH__
-    return __saturatef(height); /* free: it folds into the multiply-add */
+    return __saturatef(height); /* free: it folds into the multiply-add. It also turns NaN into 0. */
 #else
     return height > 0 ? height : 0;
 #endif
@@ -79,7 +135,7 @@ typedef struct {
 
 SHEAF_SHARED sheaf_position sheaf_position_of(double position)
 {
-    const double cell = floor(position), far = 1 << 30;
+    const double cell = floor(position), far = 1 << 29;
     const sheaf_position split = {(int)(cell < -far ? -far : cell > far ? far : cell), (float)(position - cell)};
     return split;
 }

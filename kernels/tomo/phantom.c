@@ -55,3 +55,76 @@ void sheaf_phantom_draw(sheaf_shape shape, sheaf_range slices, float *values, in
                               row, columns);
         }
 }
+
+/* To the frame in which an ellipsoid is the unit ball. */
+static void to_ball(const ellipsoid *body, const double turn[2], double x, double y, double z, double result[3])
+{
+    result[0] = (x * turn[0] + y * turn[1]) / body->a;
+    result[1] = (y * turn[0] - x * turn[1]) / body->b;
+    result[2] = z / body->c;
+}
+
+static double dot(const double a[3], const double b[3])
+{
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
+}
+
+/* Along a line in the cube, per step of `heading`. `turns` has each ellipsoid's cosine and sine. */
+static double integrate(const double point[3], const double heading[3], const double (*turns)[2])
+{
+    double sum = 0;
+    for (int index = 0; index < SHEAF_COUNT(head); index++) {
+        const ellipsoid *body = &head[index];
+        double from[3], along[3];
+        to_ball(body, turns[index], point[0] - body->x, point[1] - body->y, point[2] - body->z, from);
+        to_ball(body, turns[index], heading[0], heading[1], heading[2], along);
+        const double square = dot(along, along), middle = dot(from, along) / square;
+        const double reach = middle * middle - (dot(from, from) - 1) / square;
+        sum += reach > 0 ? 2 * body->density * sqrt(reach) : 0;
+    }
+    return sum;
+}
+
+static void project_row(const sheaf_cone_projection *projection, bool cone, double degrees, int row,
+                        const double (*turns)[2], float *values)
+{
+    const sheaf_geometry *geometry = &projection->flat.geometry;
+    const sheaf_heights *heights = &projection->heights;
+    const double cosine = cos(degrees * SHEAF_RADIANS_PER_DEGREE), sine = sin(degrees * SHEAF_RADIANS_PER_DEGREE);
+    const double spacing = sheaf_geometry_spacing(geometry),
+                 spread = sheaf_geometry_diverges(geometry) ? 1 / geometry->source_distance : 0;
+    /* The head stands in the array the same way up, whichever way y runs. */
+    const double half[3] = {geometry->columns * geometry->voxel_x / 2,
+                            (geometry->y_up ? -1 : 1) * geometry->rows * geometry->voxel_y / 2,
+                            heights->slices * heights->voxel_z / 2};
+    const double v = cone ? (row - heights->center_row) * heights->row_size * spacing / geometry->bin_size : 0;
+    const double z = cone ? (v + heights->source_height + heights->pitch * degrees / 360 - heights->offset_z) / half[2]
+                          : (2 * row + 1.0) / heights->slices - 1;
+    for (int bin = 0; bin < geometry->bins; bin++) {
+        const double u = (bin - geometry->center) * spacing; /* where the ray passes the axis */
+        const double heading[3] = {u * spread * cosine - sine, u * spread * sine + cosine, v * spread};
+        const double point[3] = {(u * cosine - geometry->offset_x) / half[0], (u * sine - geometry->offset_y) / half[1],
+                                 z};
+        values[bin] =
+            (float)(sqrt(dot(heading, heading)) *
+                    integrate(point, (double[]){heading[0] / half[0], heading[1] / half[1], heading[2] / half[2]},
+                              turns));
+    }
+}
+
+void sheaf_phantom_project(const sheaf_cone_projection *projection, bool cone, sheaf_range views, float *values,
+                           int threads)
+{
+    const sheaf_geometry *geometry = &projection->flat.geometry;
+    const int rows = projection->heights.rows;
+    double turns[SHEAF_COUNT(head)][2];
+    for (int index = 0; index < SHEAF_COUNT(head); index++) {
+        turns[index][0] = cos(head[index].turn * SHEAF_RADIANS_PER_DEGREE);
+        turns[index][1] = sin(head[index].turn * SHEAF_RADIANS_PER_DEGREE);
+    }
+#pragma omp parallel for collapse(2) num_threads(threads)
+    for (int64_t view = 0; view < views.count; view++)
+        for (int row = 0; row < rows; row++)
+            project_row(projection, cone, geometry->angles[views.first + view], row, (const double(*)[2])turns,
+                        values + (view * rows + row) * geometry->bins);
+}

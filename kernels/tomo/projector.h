@@ -1,5 +1,5 @@
 /* Multiplies slices by a projection matrix, or by its transpose. A slice's result depends on no other slice, nor on
- * how many there are, and repeats bit for bit. */
+ * how many a call has, and repeats bit for bit. */
 #pragma once
 
 #include "kernels/device/device.h"
@@ -17,15 +17,16 @@ typedef struct {
     bool forward;
     sheaf_footprint footprint; /* forward is always SHEAF_JOSEPH */
     sheaf_precision precision;
+    int batch;    /* the slices that the whole job has; few take another kernel than many */
     int capacity; /* the most slices in one call */
 } sheaf_projection;
 
 typedef struct sheaf_projector sheaf_projector;
 
-/* The slices that a kernel handles at once; fewer take as long. */
+/* The most slices that a kernel handles at once. */
 enum { SHEAF_CPU_LANES = 32, SHEAF_TENSOR_LANES = 64 };
 
-/* What creating it would allocate on the device, and which kernel it would take. The centre plays no part. */
+/* What creating it would allocate on the device, and which kernel it would take.  */
 sheaf_status sheaf_projector_estimate(sheaf_device *device, const sheaf_projection *projection, int64_t *bytes,
                                       const char **kernel);
 

@@ -3,6 +3,7 @@
 
 #include "kernels/tomo/projector.h"
 #include "kernels/tomo/slab.h"
+#include "kernels/tomo/spot.h"
 
 /* A kernel's plan, made on the host before anything is allocated. */
 typedef struct {
@@ -10,7 +11,7 @@ typedef struct {
     void *table; /* from malloc; `table_bytes` of it go to the device */
     int64_t table_bytes;
     int64_t work_bytes; /* device memory for the repacked input: zero at first, and kept between calls */
-    int entries, window, stages;
+    int variant, blocks, window, stages;
     float gain;
 } sheaf_projector_plan;
 
@@ -33,6 +34,11 @@ struct sheaf_projector {
 
 extern const sheaf_projector_kernel sheaf_cpu_projector, sheaf_gather_projector;
 extern const sheaf_projector_kernel sheaf_tensor_forward_projector, sheaf_tensor_back_projector;
+
+static inline sheaf_spot_kind sheaf_projection_spot(const sheaf_projection *projection)
+{
+    return sheaf_spot_kind_of(&projection->geometry, projection->footprint);
+}
 
 static inline sheaf_slab sheaf_projection_images(const sheaf_projection *projection, int slices)
 {

@@ -4,31 +4,8 @@
 namespace
 {
 constexpr int WARPS = SHEAF_BLOCK / SHEAF_WARP;
-constexpr int PIECES = PART_BYTES / 16; /* of a part: a thread writes one, of 8 slices */
 
-/* A warp takes one line. A maximum does not depend on order, so the atomics keep results repeatable. */
-__global__ void peak_kernel(const float *input, sheaf_slab slab, unsigned *peaks)
-{
-    __shared__ unsigned block_peak;
-    const int slice = blockIdx.y, line = blockIdx.x * WARPS + sheaf_warp();
-    if (threadIdx.x == 0)
-        block_peak = 0;
-    __syncthreads();
-    float peak = 0;
-    if (line < slab.lines) {
-        const float *values = input + sheaf_slab_line(slab, slice, line);
-#pragma unroll 8
-        for (int column = sheaf_lane(); column < slab.columns; column += SHEAF_WARP)
-            peak = fmaxf(peak, fabsf(values[column]));
-    }
-    for (int distance = SHEAF_WARP / 2; distance > 0; distance /= 2)
-        peak = fmaxf(peak, __shfl_xor_sync(SHEAF_ALL_LANES, peak, distance));
-    if (sheaf_lane() == 0)
-        atomicMax(&block_peak, __float_as_uint(peak));
-    __syncthreads();
-    if (threadIdx.x == 0)
-        atomicMax(peaks + slice, block_peak);
-}
+constexpr int PIECES = PART_BYTES / 16; /* of a part: a thread writes one, of 8 slices */
 
 /* A block turns 32 columns of one line. `views` is given going back. */
 __global__ void pack_kernel(const float *input, sheaf_slab slab, const sheaf_view *views, float plan_gain,
@@ -37,14 +14,14 @@ __global__ void pack_kernel(const float *input, sheaf_slab slab, const sheaf_vie
     __shared__ float tile[SHEAF_TENSOR_LANES][SHEAF_WARP + 1];
     const int tiles = sheaf_ceil_div(slab.columns, SHEAF_WARP);
     const int line = blockIdx.x / tiles, first_column = blockIdx.x % tiles * SHEAF_WARP;
-    const float gain = views ? views[line].gain / plan_gain : 1;
+    const float gain = views ? sheaf_view_gain(views + line, first_column + sheaf_lane()) / plan_gain : 1;
 #pragma unroll
     for (int round = 0; round < SHEAF_TENSOR_LANES / WARPS; round++) {
         const int index = round * WARPS + sheaf_warp();
         const int slice = blockIdx.z * SHEAF_TENSOR_LANES + index, column = first_column + sheaf_lane();
         const bool inside = slice < slab.slices && column < slab.columns;
         const float value = inside ? input[sheaf_slab_line(slab, slice, line) + column] : 0;
-        tile[index][sheaf_lane()] = value * power_of_two(-packed.exponent(slice)) * gain;
+        tile[index][sheaf_lane()] = value * packed.peaks.scale(slice) * gain;
     }
     __syncthreads();
 
@@ -68,16 +45,22 @@ __global__ void pack_kernel(const float *input, sheaf_slab slab, const sheaf_vie
         write(packed.line(true, column) + line);
 }
 
+/* Going forward, the cells of a product. Going back, the widest window of narrow_shadows. */
+int margin_of(const sheaf_projection *projection)
+{
+    return projection->forward ? 16 : 72;
+}
+
 int64_t peak_bytes(int slices)
 {
     return sheaf_round_up(slices, SHEAF_TENSOR_LANES) * static_cast<int64_t>(sizeof(unsigned));
 }
 } // namespace
 
-int64_t tensor_cells_bytes(const sheaf_projection *projection, int window)
+int64_t tensor_cells_bytes(const sheaf_projection *projection)
 {
     return peak_bytes(projection->capacity) + sheaf_ceil_div(projection->capacity, SHEAF_TENSOR_LANES) *
-                                                  sheaf_projection_cells(projection, window) *
+                                                  sheaf_projection_cells(projection, margin_of(projection)) *
                                                   cell_bytes(projection->precision);
 }
 
@@ -85,17 +68,16 @@ sheaf_status tensor_cells_pack(const sheaf_projector *projector, const float *in
 {
     const sheaf_projection *projection = &projector->projection;
     const cudaStream_t stream = sheaf_stream(projector->device);
-    const int margin = projector->plan.window;
+
     const sheaf_slab slab = projection->forward ? sheaf_projection_images(projection, slices)
                                                 : sheaf_projection_sinograms(projection, slices);
-    *packed = {static_cast<unsigned *>(projector->work),
+    *packed = {{static_cast<unsigned *>(projector->work)},
                static_cast<char *>(projector->work) + peak_bytes(projection->capacity),
-               sheaf_projection_cells(projection, margin),
-               {sheaf_projection_grid(projection, margin, false), sheaf_projection_grid(projection, margin, true)}};
+               sheaf_projection_cells(projection, margin_of(projection)),
+               {sheaf_projection_grid(projection, margin_of(projection), false),
+                sheaf_projection_grid(projection, margin_of(projection), true)}};
 
-    SHEAF_CHECK(projector->device->ops->clear(projector->device, packed->peaks, peak_bytes(slices)));
-    peak_kernel<<<dim3(sheaf_blocks(slab.lines, WARPS), slices), SHEAF_BLOCK, 0, stream>>>(input, slab, packed->peaks);
-    SHEAF_CHECK(sheaf_launched("measure slices"));
+    SHEAF_CHECK(packed->peaks.measure(projector->device, input, slab, sheaf_round_up(slices, SHEAF_TENSOR_LANES)));
     const dim3 blocks(sheaf_blocks(slab.columns, SHEAF_WARP) * slab.lines, 1, sheaf_blocks(slices, SHEAF_TENSOR_LANES));
     pack_kernel<<<blocks, SHEAF_BLOCK, 0, stream>>>(input, slab, projection->forward ? nullptr : projector->views,
                                                     projector->plan.gain, projection->precision, *packed);

@@ -1,8 +1,7 @@
-/* The input of the tensor-core kernels: cells of 64 slices in float16, high parts and then any low parts. Each slice
- * is scaled by a power of two that brings its largest value near the top of float16's range. */
+/* The input of the tensor-core kernels: cells of 64 slices in float16, high parts and then any low parts. */
 #pragma once
 
-#include "kernels/device/cuda.cuh"
+#include "kernels/tomo/peaks.cuh"
 
 extern "C" {
 #include "kernels/tomo/projector_kernel.h"
@@ -17,7 +16,7 @@ __host__ __device__ constexpr int cell_bytes(sheaf_precision precision)
 }
 
 struct tensor_cells {
-    unsigned *peaks; /* per slice, the bits of its largest magnitude */
+    slice_peaks peaks;
     char *cells;
     int64_t slab_cells;       /* from one 64 slices to the next */
     sheaf_cell_grid grids[2]; /* as given, and transposed */
@@ -33,22 +32,11 @@ struct tensor_cells {
         return blockIdx.z * slab_cells + (transposed ? sheaf_cell_count(grids[0]) : 0) +
                sheaf_cell_line(grid(transposed), index);
     }
-
-    /* The power of two that a slice was divided by. */
-    __device__ int exponent(int slice) const
-    {
-        return max(static_cast<int>(peaks[slice] >> 23) - 127 - 14, -126);
-    }
 };
 
-__device__ inline float power_of_two(int exponent)
-{
-    return __int_as_float((exponent + 127) << 23);
-}
+/* The work memory that tensor_cells_pack needs. */
+int64_t tensor_cells_bytes(const sheaf_projection *projection);
 
-/* The work memory that tensor_cells_pack needs, for margins of `window` cells. */
-int64_t tensor_cells_bytes(const sheaf_projection *projection, int window);
-
-/* Repacks `input` into the projector's work memory. Going back, each view is multiplied by its gain over the plan's,
+/* Repacks `input` into the projector's work memory. Going back, each ray is multiplied by its gain over the plan's,
  * so that both directions round the very same weights. */
 sheaf_status tensor_cells_pack(const sheaf_projector *projector, const float *input, int slices, tensor_cells *packed);

@@ -1,6 +1,6 @@
-/* Forward projection on tensor cores. Eight bins of two neighbouring views meet at most 16 voxels of a line, so one
- * product takes those 16 rays across the line. A block holds 32 bins of a bundle of 16 views, for 64 slices, and
- * streams the lines. */
+/* Forward projection on tensor cores. One product takes a tile of 8 bins from each of two neighbouring views across 16
+ * voxels of a line. That is all that the tile meets, unless its rays are far apart. A block holds a bundle of rays for
+ * 64 slices, and streams the lines. */
 #include "kernels/tomo/tensor_tile.cuh"
 #include "kernels/tomo/window_ring.cuh"
 
@@ -10,13 +10,8 @@ extern "C" {
 
 namespace
 {
-constexpr int TILES = 2; /* of a warp: neighbouring bins of one pair */
-constexpr int WARPS_PER_PAIR = SHEAF_BUNDLE_BINS / (SHEAF_PAIR_BINS * TILES);
-constexpr int WARPS = SHEAF_BUNDLE_VIEWS / 2 * WARPS_PER_PAIR;
-[[maybe_unused]] constexpr float SLACK = 1.0f / 256; /* of a voxel, for rounding in float32 */
-
-/* With fewer views to a bundle than this, on average, the float32 kernel is faster. */
-constexpr int LEAST_VIEWS = 3;
+constexpr int TILE_BINS = 8, RUN = 16, TILES_ACROSS = SHEAF_BUNDLE_BINS / TILE_BINS;
+static_assert(SHEAF_BUNDLE_VIEWS / 2 * TILES_ACROSS == TILE_WARPS * TILES, "a bundle is a block's tiles");
 
 /* Lines in a stage. */
 __host__ __device__ constexpr int steps_for(sheaf_precision precision)
@@ -24,71 +19,94 @@ __host__ __device__ constexpr int steps_for(sheaf_precision precision)
     return precision == SHEAF_HALF ? 2 : 1;
 }
 
+/* Where a ray is in a line, from the bundle's guide; lines are counted from the bundle's middle one. NaN for a ray that
+ * is not the bundle's, which gives it no weights and no part in a minimum or maximum. */
+struct alignas(8) course {
+    float origin, per_line;
+
+    __device__ float at(float line) const
+    {
+        return origin + line * per_line;
+    }
+};
+
 template <sheaf_precision PRECISION>
-__global__ __launch_bounds__(WARPS *SHEAF_WARP, 1) void forward_kernel(tensor_cells input,
-                                                                       const sheaf_bundle_slot *slots, int stages,
-                                                                       float *output, sheaf_slab sinograms)
+__global__ __launch_bounds__(TILE_WARPS *SHEAF_WARP, 1) void forward_kernel(tensor_cells input, const sheaf_view *views,
+                                                                            const sheaf_bundle *bundles, int window,
+                                                                            int stages, float *output,
+                                                                            sheaf_slab sinograms)
 {
 #if __CUDA_ARCH__ >= 800
     constexpr int CELL_BYTES = cell_bytes(PRECISION), STEPS = steps_for(PRECISION);
-    __shared__ sheaf_bundle_slot bundle[SHEAF_BUNDLE_VIEWS];
-    /* Where in a line's window the lowest ray of each view's first tile lies. */
-    __shared__ __align__(8) float marks[MAX_STAGES][STEPS][SHEAF_BUNDLE_VIEWS];
-    if (threadIdx.x < SHEAF_BUNDLE_VIEWS)
-        bundle[threadIdx.x] = slots[blockIdx.y * SHEAF_BUNDLE_VIEWS + threadIdx.x];
-    window_ring<CELL_BYTES, STEPS, WARPS> ring(input.grids[0].margin, stages);
-    const int lane = sheaf_lane(), block_bin = blockIdx.x * SHEAF_BUNDLE_BINS;
-    const bool transposed = bundle[0].rays.transposed;
-    const int lowest_ray = bundle[0].rays.per_bin < 0 ? SHEAF_PAIR_BINS - 1 : 0;
+    __shared__ course edges[4][SHEAF_WARP]; /* the first and last ray of each view of each tile */
+    __shared__ warp_cells placings[MAX_STAGES][STEPS][TILE_WARPS];
+    __shared__ sheaf_ray guide;
+    const sheaf_bundle &bundle = bundles[blockIdx.x];
+    const bool transposed = bundle.guide.transposed;
+    const int lane = sheaf_lane(), first_line = bundle.first_line, lines = bundle.lines, middle = lines / 2;
     const sheaf_cell_grid grid = input.grid(transposed);
+    const int *pair = bundle.views + sheaf_warp() * TILES / TILES_ACROSS * 2;
+    const int lane_bin = bundle.first_bin + sheaf_warp() * TILES % TILES_ACROSS * TILE_BINS + lane / 4;
 
-    const sheaf_range met =
-        sheaf_rays_lines(bundle[lane % SHEAF_BUNDLE_VIEWS].rays, block_bin, SHEAF_BUNDLE_BINS, grid.lines, grid.length);
-    const int first_line = __reduce_min_sync(SHEAF_ALL_LANES, met.count ? static_cast<int>(met.first) : grid.lines);
-    const int end_line = __reduce_max_sync(SHEAF_ALL_LANES, met.count ? static_cast<int>(met.first + met.count) : 0);
+    course courses[TILES][2];
+#pragma unroll
+    for (int index = 0; index < 2 * TILES; index++) {
+        const int side = index / TILES, bin = lane_bin + index % TILES * TILE_BINS;
+        const sheaf_ray ray = sheaf_view_ray(views + max(pair[side], 0), bin);
+        const bool belongs = pair[side] >= 0 && bin < sinograms.columns && ray.transposed == transposed;
+        const double per_line = ray.per_line - bundle.guide.per_line;
+        course &own = courses[index % TILES][side];
+        own = {belongs ? static_cast<float>(ray.origin - bundle.guide.origin + (first_line + middle) * per_line) : NAN,
+               static_cast<float>(per_line)};
+        const unsigned members = __ballot_sync(SHEAF_ALL_LANES, belongs);
+        if (lane == max(__ffs(members) - 1, 0))
+            edges[2 * side][sheaf_warp() * TILES + index % TILES] = own;
+        if (lane == max(31 - __clz(members), 0))
+            edges[2 * side + 1][sheaf_warp() * TILES + index % TILES] = own;
+        own.origin -= lane % 4 * 2;
+    }
+    if (threadIdx.x == 0)
+        guide = bundle.guide;
+    window_ring<CELL_BYTES, STEPS, TILE_WARPS> ring(window, stages);
 
     const auto fill = [&](int batch, int stage) {
-        const sheaf_rays rays = bundle[lane % SHEAF_BUNDLE_VIEWS].rays;
-        const float per_bin = rays.per_bin, span = (SHEAF_BUNDLE_BINS - 1) * per_bin;
-        int64_t source = 0;
-        int cells = 0;
+        int first_cell = 0, cells = 0;
 #pragma unroll
         for (int step = 0; step < STEPS; step++) {
-            const int line = first_line + batch * STEPS + step;
-            const sheaf_position start =
-                sheaf_position_of(rays.origin + block_bin * rays.per_bin + line * rays.per_line);
-            const int lowest =
-                __reduce_min_sync(SHEAF_ALL_LANES, start.cell + __float2int_rd(start.rest + fminf(span, 0) - SLACK));
-            const int highest =
-                __reduce_max_sync(SHEAF_ALL_LANES, start.cell + __float2int_rd(start.rest + fmaxf(span, 0) + SLACK));
-            if (lane < SHEAF_BUNDLE_VIEWS)
-                marks[stage][step][lane] = (start.cell - lowest) + (start.rest + lowest_ray * per_bin);
-            if (lane == step) {
-                source = line < grid.lines ? input.line(transposed, line) + sheaf_cell_clamp(grid, lowest) : 0;
-                cells = min(highest - lowest + 2, grid.margin);
+            const int line = batch * STEPS + step;
+            const sheaf_position start = sheaf_position_of(guide.origin + (first_line + line) * guide.per_line);
+            float lowest = 0x1p20f, highest = -0x1p20f;
+#pragma unroll
+            for (int edge = 0; edge < 4; edge++) {
+                const float position = edges[edge][lane].at(line - middle) + start.rest;
+                lowest = fminf(lowest, position);
+                highest = fmaxf(highest, position);
             }
+            const int first = max(start.cell + fast_floor(lowest).index(), 0);
+            const int last = line < lines ? start.cell + fast_floor(highest + SLACK).index() + 1 : -1;
+            const auto placed =
+                placed_window::around<RUN, CELL_BYTES>(first, last, grid.length, start.rest + (start.cell - first));
+            placings[stage][step][lane / TILES].tiles[lane % TILES] = placed.tile;
+            if (lane == step)
+                first_cell = placed.first_cell, cells = placed.cells;
         }
-        ring.fetch(stage, input.cells + source * CELL_BYTES, cells);
+        const int own_line = first_line + min(batch * STEPS + lane % STEPS, lines - 1);
+        ring.fetch(stage, input.cells + (input.line(transposed, own_line) + first_cell) * CELL_BYTES, cells);
     };
 
     tile<PRECISION> tiles[TILES];
-    const int slot = sheaf_warp() / WARPS_PER_PAIR * 2, lane_ray = lane / 4;
-    const int warp_bin = sheaf_warp() % WARPS_PER_PAIR * TILES * SHEAF_PAIR_BINS;
-    const bool working = bundle[slot].view >= 0;
-    const float per_bin[2] = {static_cast<float>(bundle[slot].rays.per_bin),
-                              static_cast<float>(bundle[slot + 1].rays.per_bin)};
-    const float last_start = grid.margin - SHEAF_PAIR_WINDOW;
+    const bool working = __any_sync(SHEAF_ALL_LANES, !isnan(fminf(fminf(courses[0][0].origin, courses[0][1].origin),
+                                                                  fminf(courses[1][0].origin, courses[1][1].origin))));
     bool adding = false;
 
     const auto flush = [&] {
 #pragma unroll
         for (int index = 0; index < 2 * TILES; index++) {
-            const sheaf_bundle_slot &member = bundle[slot + index / TILES];
-            const int bin = block_bin + warp_bin + index % TILES * SHEAF_PAIR_BINS + lane_ray;
-            const bool inside = member.view >= 0 && bin < sinograms.columns;
-            tiles[index % TILES].flush(index / TILES,
-                                       inside ? output + member.view * sinograms.line_stride + bin : nullptr, sinograms,
-                                       input, member.rays.gain, adding);
+            const int side = index / TILES, bin = lane_bin + index % TILES * TILE_BINS;
+            const bool belongs = !isnan(courses[index % TILES][side].origin);
+            tiles[index % TILES].flush(side, belongs ? output + pair[side] * sinograms.line_stride + bin : nullptr,
+                                       sinograms, input, belongs ? sheaf_view_gain(views + pair[side], bin) : 0,
+                                       adding);
         }
         adding = true;
     };
@@ -100,29 +118,34 @@ __global__ __launch_bounds__(WARPS *SHEAF_WARP, 1) void forward_kernel(tensor_ce
             flush();
 #pragma unroll
         for (int step = 0; step < STEPS; step++) {
-            const float2 pair = reinterpret_cast<const float2 &>(marks[stage][step][slot]);
-            const unsigned address =
-                ring.window_address(stage, step) + lane % SHEAF_PAIR_WINDOW * CELL_BYTES + lane_slice_offset();
-#pragma unroll
-            for (int index = 0; index < TILES; index++) {
-                const float bins = warp_bin + index * SHEAF_PAIR_BINS;
-                const float mark[2] = {pair.x + bins * per_bin[0], pair.y + bins * per_bin[1]};
-                /* Only rays outside the image can lie beyond the window. */
-                const fast_floor voxel(fminf(fminf(mark[0], mark[1]), last_start));
+            const warp_cells placed = placings[stage][step][sheaf_warp()];
+            const float line = batch * STEPS + step - middle;
+            const unsigned address = ring.window_address(stage, step) + lane % RUN * CELL_BYTES + lane_slice_offset();
+            const auto add_product = [&](int index, int product) {
                 tile_weights weights;
 #pragma unroll
                 for (int side = 0; side < 2; side++) {
-                    const float within = (lane_ray - lowest_ray) * per_bin[side] - lane % 4 * 2;
-                    const float distance = mark[side] - voxel.value() + within;
+                    const float distance = courses[index][side].at(line) + (placed.tiles[index].shift - product * RUN);
                     weights[0][side] = split_pair(sheaf_hat(distance, 1), sheaf_hat(distance - 1, 1));
                     weights[1][side] = split_pair(sheaf_hat(distance - 8, 1), sheaf_hat(distance - 9, 1));
                 }
-                tiles[index].add(weights, address + voxel.index() * CELL_BYTES);
+                tiles[index].add(weights, address + placed.tiles[index].offset + product * RUN * CELL_BYTES);
+            };
+            /* Most tiles have one product. With no branch between them, those overlap. */
+#pragma unroll
+            for (int index = 0; index < TILES; index++)
+                add_product(index, 0);
+            if (max(placed.tiles[0].products, placed.tiles[1].products) > 1) {
+#pragma unroll
+                for (int index = 0; index < TILES; index++)
+#pragma unroll 1
+                    for (int product = 1; product < placed.tiles[index].products; product++)
+                        add_product(index, product);
             }
         }
     };
 
-    ring.run(sheaf_ceil_div(max(end_line - first_line, 0), STEPS), fill, use);
+    ring.run(sheaf_ceil_div(lines, STEPS), fill, use);
     flush();
 #endif
 }
@@ -139,16 +162,17 @@ sheaf_status plan(sheaf_device *device, const sheaf_projection *projection, cons
                   sheaf_projector_plan *result)
 {
     sheaf_bundles bundles;
-    SHEAF_CHECK(sheaf_bundle_views(&projection->geometry, views, &bundles));
-    result->table = bundles.slots;
-    result->table_bytes = static_cast<int64_t>(bundles.count) * SHEAF_BUNDLE_VIEWS * sizeof *bundles.slots;
-    result->entries = bundles.count;
-    result->window = bundles.window;
-    result->work_bytes = tensor_cells_bytes(projection, bundles.window);
+    if (projection->batch < LEAST_TENSOR_BATCH)
+        return SHEAF_OK;
+    SHEAF_CHECK(sheaf_bundle_rays(&projection->geometry, views, &bundles));
+    result->table = bundles.bundles;
+    result->table_bytes = bundles.count * static_cast<int64_t>(sizeof *bundles.bundles);
+    result->blocks = bundles.count;
+    result->window = bundles.window + RUN + 2;
+    result->work_bytes = tensor_cells_bytes(projection);
     SHEAF_CHECK(
-        count_stages(device, kernels[projection->precision], stage_bytes(projection, bundles.window), &result->stages));
-    result->fits =
-        result->stages >= 2 && bundles.count > 0 && projection->geometry.views >= LEAST_VIEWS * bundles.count;
+        count_stages(device, kernels[projection->precision], stage_bytes(projection, result->window), &result->stages));
+    result->fits = result->stages >= 2 && bundles.count > 0 && result->window <= widest_window(projection->precision);
     return SHEAF_OK;
 }
 
@@ -156,14 +180,14 @@ sheaf_status apply(const sheaf_projector *projector, const float *input, float *
 {
     const sheaf_projection *projection = &projector->projection;
     const sheaf_projector_plan &plan = projector->plan;
-    const sheaf_slab sinograms = sheaf_projection_sinograms(projection, slices);
     tensor_cells packed;
     SHEAF_CHECK(tensor_cells_pack(projector, input, slices, &packed));
-    const dim3 blocks(sheaf_blocks(sinograms.columns, SHEAF_BUNDLE_BINS), plan.entries,
-                      sheaf_blocks(slices, SHEAF_TENSOR_LANES));
-    kernels[projection->precision]<<<blocks, WARPS * SHEAF_WARP, plan.stages * stage_bytes(projection, plan.window),
-                                     sheaf_stream(projector->device)>>>(
-        packed, static_cast<const sheaf_bundle_slot *>(projector->table), plan.stages, output, sinograms);
+    const dim3 blocks(plan.blocks, 1, sheaf_blocks(slices, SHEAF_TENSOR_LANES));
+    kernels[projection
+                ->precision]<<<blocks, TILE_WARPS * SHEAF_WARP, plan.stages * stage_bytes(projection, plan.window),
+                               sheaf_stream(projector->device)>>>(
+        packed, projector->views, static_cast<const sheaf_bundle *>(projector->table), plan.window, plan.stages, output,
+        sheaf_projection_sinograms(projection, slices));
     return sheaf_launched("project");
 }
 } // namespace

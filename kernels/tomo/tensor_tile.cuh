@@ -19,28 +19,6 @@ __device__ inline half_pair split_pair(float first, float second)
     return {reinterpret_cast<const unsigned &>(high), reinterpret_cast<const unsigned &>(low)};
 }
 
-/* The floor of a small positive number, as an integer and as a float, with no conversion instruction: those run at a
- * quarter of the rate. Adding 1.5 * 2^23 leaves it in the low bits. */
-struct fast_floor {
-    static constexpr float SHIFT = 0x1.8p23f;
-    float shifted;
-
-    __device__ explicit fast_floor(float value)
-    {
-        shifted = __fadd_rd(value, SHIFT);
-    }
-
-    __device__ float value() const
-    {
-        return shifted - SHIFT;
-    }
-
-    __device__ unsigned index() const
-    {
-        return __float_as_uint(shifted) - __float_as_uint(SHIFT);
-    }
-};
-
 /* A lane's weights, as [cells 0-7 or 8-15][outputs 0-7 or 8-15]. */
 using tile_weights = half_pair[2][2];
 
@@ -49,6 +27,50 @@ __device__ inline unsigned lane_slice_offset()
 {
     return sheaf_lane() / 16 * 16;
 }
+
+/* The cells of a window that a tile needs: `products` runs of them, from `offset` bytes into it. */
+struct alignas(8) tile_cells {
+    float shift; /* relates them to the positions that weights are made from */
+    uint16_t offset, products;
+};
+
+/* A shift that makes every weight 0. */
+constexpr float FAR = 1e9f;
+
+/* Of a cell, for rounding in float32. */
+constexpr float SLACK = 1.0f / 1024;
+
+constexpr int TILES = 2; /* of a warp. A block has one for each lane, so that a warp can place them all at once. */
+constexpr int TILE_WARPS = SHEAF_WARP / TILES;
+
+struct alignas(16) warp_cells {
+    tile_cells tiles[TILES];
+};
+
+/* The window of a line, and this lane's tile in it. */
+struct placed_window {
+    int first_cell, cells;
+    tile_cells tile;
+
+    /* The tile has weights in the cells from `first` to `last`, which may reach beyond the line's `length`. A product
+     * takes RUN cells; where it runs over the line's end it must find the zeros of the margin. */
+    template <int RUN, int CELL_BYTES>
+    __device__ static placed_window around(int first, int last, int length, float shift_of_first_cell)
+    {
+#if __CUDA_ARCH__ >= 800
+        const int products = first <= min(last, length - 1) ? (min(last, length - 1) - first) / RUN + 1 : 0;
+        const int lowest = __reduce_min_sync(SHEAF_ALL_LANES, products ? first : length);
+        const int reached = first + products * RUN;
+        const int end = __reduce_max_sync(SHEAF_ALL_LANES, !products ? 0 : reached > length ? reached : last + 1);
+        return {lowest,
+                max(end - lowest, 1),
+                {products ? shift_of_first_cell : FAR,
+                 static_cast<uint16_t>(products ? (first - lowest) * CELL_BYTES : 0), static_cast<uint16_t>(products)}};
+#else
+        return {};
+#endif
+    }
+};
 
 template <sheaf_precision PRECISION>
 struct tile {
@@ -78,7 +100,7 @@ struct tile {
             const int slice = blockIdx.z * SHEAF_TENSOR_LANES + index / 2 * 8 + sheaf_lane() % 4 * 2 + index % 2;
             float &sum = sums[index / 2][2 * upper + index % 2];
             if (target && slice < slab.slices) {
-                const float value = sum * gain * power_of_two(input.exponent(slice));
+                const float value = sum * gain * input.peaks.unscale(slice);
                 /* Only this thread touches the address, so the order is fixed; the atomic just spares a load. */
                 if (adding)
                     atomicAdd(target + slice * slab.slice_stride, value);
@@ -111,6 +133,15 @@ struct tile {
                   "r"(data[eight][1]));
     }
 };
+
+/* Offsets into a window must fit tile_cells. */
+constexpr int widest_window(sheaf_precision precision)
+{
+    return UINT16_MAX / cell_bytes(precision);
+}
+
+/* For fewer slices the float32 kernel is faster. */
+constexpr int LEAST_TENSOR_BATCH = 17;
 
 /* Tensor cores truncate as they add, so long sums drift. Full precision moves them to float32 after this many lines. */
 constexpr int LINES_PER_FLUSH = 128;

@@ -1,0 +1,155 @@
+/* Which part of the input makes which part of the output. In a parallel beam or a fan, a slab of slices comes from the
+ * same rows of every view. A cone's units are runs of views going forward, and slabs going back. Their input comes in
+ * passes, as bands of the volume's rows or as runs of views, and holds only the heights that the unit can meet. */
+#include "jobs/tomo/tomo.h"
+
+enum { PASS_VIEWS = 64, PASS_VOXELS = 1 << 24 };
+
+/* Every unit reads the volume anew, so it takes enough views that this costs little beside writing them. */
+static int64_t views_per_unit(const sheaf_cone_projection *scan)
+{
+    const sheaf_geometry *geometry = &scan->flat.geometry;
+    const int64_t voxels = (int64_t)scan->heights.slices * geometry->rows * geometry->columns;
+    const int64_t wanted = sheaf_clamp(voxels / 4 / scan->heights.rows / geometry->bins, 32, 4096);
+    return sheaf_ceil_div(geometry->views, sheaf_ceil_div(geometry->views, wanted));
+}
+
+static sheaf_range unit_items(const tomo_division *division, int64_t unit)
+{
+    return sheaf_range_overlap((sheaf_range){unit * division->grain, division->grain},
+                               (sheaf_range){0, division->items});
+}
+
+static sheaf_box find_reach(const tomo *state, sheaf_range items)
+{
+    const sheaf_cone_projection *scan = &state->scan;
+    const sheaf_box whole = {3, {0}, {state->selection.count[0], state->selection.count[1], state->selection.count[2]}};
+    sheaf_range heights = {0}, views = {0};
+    if (scan->flat.forward) {
+        for (int64_t view = items.first; view < items.first + items.count; view++)
+            heights = sheaf_range_hull(heights, sheaf_cone_slices_met(scan, (int)view));
+        return sheaf_box_narrow(whole, 0, heights);
+    }
+    for (int view = 0; view < scan->flat.geometry.views; view++) {
+        const sheaf_range rows = sheaf_cone_rows_met(scan, view, items);
+        heights = sheaf_range_hull(heights, rows);
+        if (rows.count > 0)
+            views = sheaf_range_hull(views, (sheaf_range){view - view % PASS_VIEWS, PASS_VIEWS});
+    }
+    return sheaf_box_narrow(sheaf_box_narrow(whole, 1, heights), 0,
+                            sheaf_range_overlap(views, sheaf_box_range(&whole, 0)));
+}
+
+sheaf_status tomo_divide(tomo *state)
+{
+    const sheaf_cone_projection *scan = &state->scan;
+    const bool forward = scan->flat.forward, together = scan->flat.precision == SHEAF_HALF;
+    tomo_division *division = &state->division;
+    *division = (tomo_division){forward, scan->heights.slices, TOMO_SLAB_SLICES, 1};
+    if (!tomo_is_cone(state))
+        return SHEAF_OK;
+    *division = (tomo_division){0, forward ? scan->flat.geometry.views : scan->heights.slices,
+                                forward ? views_per_unit(scan) : TOMO_SLAB_SLICES, together ? SHEAF_CONE_TOGETHER : 1,
+                                PASS_VIEWS};
+    const int64_t units = sheaf_ceil_div(division->items, division->grain);
+    int64_t tallest = 1;
+    SHEAF_CHECK(SHEAF_NEW(&division->reaches, units));
+    for (int64_t unit = 0; unit < units; unit++) {
+        division->reaches[unit] = find_reach(state, unit_items(division, unit));
+        tallest = sheaf_max(tallest, division->reaches[unit].count[0]);
+    }
+    if (forward) /* in pairs, as rows are repaired */
+        division->pass_lines = 2 * sheaf_clamp(PASS_VOXELS / 2 / tallest / scan->flat.geometry.columns, 16, 64);
+    return SHEAF_OK;
+}
+
+/* The axis of the input along which its passes lie, and the one along which its heights do. */
+static int pass_axis(const tomo *state)
+{
+    return state->scan.flat.forward;
+}
+
+static int height_axis(const tomo *state)
+{
+    return !state->scan.flat.forward;
+}
+
+static const sheaf_box *reach_of(const tomo *state, sheaf_range items)
+{
+    return &state->division.reaches[items.first / state->division.grain];
+}
+
+int tomo_count_passes(const void *job_state, sheaf_range items)
+{
+    const tomo *state = job_state;
+    const sheaf_box *reach = reach_of(state, items);
+    return sheaf_box_elements(*reach) ? (int)sheaf_ceil_div(reach->count[pass_axis(state)], state->division.pass_lines)
+                                      : 1;
+}
+
+sheaf_box tomo_own_views(const sheaf_worker *worker, sheaf_box box)
+{
+    const sheaf_range share = sheaf_share(box.count[0], TOMO_VIEW_STEP, worker->rank, worker->size);
+    return sheaf_box_narrow(box, 0, (sheaf_range){box.first[0] + share.first, share.count});
+}
+
+tomo_reading tomo_reading_for(const tomo *state, const sheaf_worker *worker, const sheaf_part *part)
+{
+    sheaf_box box = state->selection;
+    if (tomo_is_cone(state)) {
+        box = *reach_of(state, part->items);
+        const sheaf_range all = sheaf_box_range(&box, pass_axis(state));
+        const sheaf_range lines = {all.first + part->pass * state->division.pass_lines, state->division.pass_lines};
+        box = sheaf_box_narrow(box, pass_axis(state), sheaf_range_overlap(lines, all));
+    } else {
+        box = sheaf_box_narrow(box, height_axis(state), part->items);
+    }
+    return (tomo_reading){part->members, state->scan.flat.forward ? box : tomo_own_views(worker, box), part->pass == 0};
+}
+
+tomo_reading tomo_largest_reading(const tomo *state, const sheaf_worker *worker)
+{
+    const tomo_division *division = &state->division;
+    const sheaf_range members = {0, sheaf_clamp(state->data.members, 1, division->member_grain)};
+    if (!tomo_is_cone(state))
+        return tomo_reading_for(state, worker, &(sheaf_part){members, {0, worker->capacity}});
+    sheaf_box box = state->selection;
+    int64_t lines = sheaf_min(division->pass_lines, box.count[pass_axis(state)]), tallest = 1;
+    for (int64_t unit = 0; unit < sheaf_ceil_div(division->items, division->grain); unit++)
+        tallest = sheaf_max(tallest, division->reaches[unit].count[height_axis(state)]);
+    if (!state->scan.flat.forward) /* any rank's share of any pass */
+        lines = sheaf_min(lines, lines / worker->size + 2 * (int64_t)TOMO_VIEW_STEP);
+    box.count[pass_axis(state)] = lines;
+    box.count[height_axis(state)] = tallest;
+    return (tomo_reading){members, box, true};
+}
+
+/* A cone's units read much of the same input. Each counts what the one before did not read, under its first item. */
+sheaf_tallies tomo_reading_tallies(const tomo *state, const sheaf_part *part, const tomo_reading *reading,
+                                   int64_t *counts)
+{
+    if (!tomo_is_cone(state))
+        return (sheaf_tallies){counts, SHEAF_TALLIES};
+    const sheaf_box *box = &reading->box;
+    sheaf_range counted = {0};
+    if (part->items.first % state->division.grain != 0)
+        counted = sheaf_box_range(box, height_axis(state));
+    else if (part->items.first > 0 && sheaf_box_elements(sheaf_box_overlap(*box, reach_of(state, part->items)[-1])) > 0)
+        counted = sheaf_box_range(reach_of(state, part->items) - 1, height_axis(state));
+    return (sheaf_tallies){counts, 0, {counted.first - box->first[height_axis(state)], counted.count}};
+}
+
+sheaf_box tomo_output_box(const tomo *state, sheaf_range items)
+{
+    const sheaf_geometry *geometry = &state->scan.flat.geometry;
+    const sheaf_shape whole = state->scan.flat.forward
+                                  ? (sheaf_shape){3, {geometry->views, state->scan.heights.rows, geometry->bins}}
+                                  : (sheaf_shape){3, {state->scan.heights.slices, geometry->rows, geometry->columns}};
+    return sheaf_box_narrow(sheaf_box_whole(whole), state->division.axis, items);
+}
+
+sheaf_slab tomo_output_slab(const tomo *state, sheaf_box box)
+{
+    return state->division.axis ? sheaf_sinogram_slab((int)box.count[1], (int)box.count[0], (int)box.count[2])
+                                : sheaf_image_slab((int)box.count[0], (int)box.count[1], (int)box.count[2]);
+}

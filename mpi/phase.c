@@ -1,0 +1,41 @@
+#include "mpi/phase.h"
+
+static int64_t units_per_member(const sheaf_phase *phase)
+{
+    return sheaf_ceil_div(phase->items, phase->grain);
+}
+
+static sheaf_range run_of(int64_t index, int64_t grain, int64_t total)
+{
+    return (sheaf_range){index * grain, sheaf_min(grain, total - index * grain)};
+}
+
+int64_t sheaf_phase_units(const sheaf_phase *phase)
+{
+    return units_per_member(phase) * (phase->members ? sheaf_ceil_div(phase->members, phase->member_grain) : 1);
+}
+
+sheaf_part sheaf_phase_unit(const sheaf_phase *phase, int64_t unit)
+{
+    const int64_t each = units_per_member(phase);
+    return (sheaf_part){phase->members ? run_of(unit / each, phase->member_grain, phase->members) : (sheaf_range){0, 1},
+                        run_of(unit % each, phase->grain, phase->items), 0, 1};
+}
+
+int64_t sheaf_phase_items(const sheaf_phase *phase)
+{
+    return phase->items * sheaf_max(phase->members, 1);
+}
+
+sheaf_box sheaf_result_box(const sheaf_phase *phase, const sheaf_result *result, const sheaf_part *part)
+{
+    const sheaf_box box =
+        sheaf_box_narrow(sheaf_box_whole(result->array->shape), result->axis + (phase->members > 0), part->items);
+    return phase->members ? sheaf_box_narrow(box, 0, part->members) : box;
+}
+
+int64_t sheaf_result_bytes(const sheaf_phase *phase, const sheaf_result *result, int64_t capacity)
+{
+    const sheaf_part part = {sheaf_phase_unit(phase, 0).members, {0, capacity}};
+    return sheaf_box_elements(sheaf_result_box(phase, result, &part)) * sheaf_type_size(result->array->type);
+}
