@@ -5,7 +5,12 @@
 
 #include <string.h>
 
-enum { MARGIN = 2, RUN = 256 /* outputs of a column that are summed together */ };
+enum {
+    MARGIN = 2,
+    RUN = 256, /* outputs of a column that are summed together */
+    VECTOR =
+        16, /* runs start at a multiple of this and go by whole vectors, so that an output always gets the same bits */
+};
 
 /* Packed columns span `heights`, between margins of zeros. */
 static float *column_at(const sheaf_cone_task *task, sheaf_range heights, int64_t index)
@@ -28,15 +33,18 @@ static inline void add_column(float *restrict sums, sheaf_range outputs, const f
     const sheaf_range met = sheaf_indices_within(outputs, origin, step, -width, length - 1 + (double)width);
     const float inverse_width = 1 / width;
     for (int skipped = 0; (float)skipped < 2 * width; skipped += 2)
+        for (int start = (int)(met.first - met.first % VECTOR); met.count > 0 && start < met.first + met.count;
+             start += VECTOR)
 #pragma omp simd
-        for (int index = (int)met.first; index < (int)(met.first + met.count); index++) {
-            const double position = origin + index * step;
-            const int first = (int)(position - width + lift) - lift + 1 + skipped;
-            const int raised = first < -MARGIN ? -MARGIN : first, cell = raised > length ? length : raised;
-            const float distance = (float)(position - first);
-            sums[index - outputs.first] += weight * (sheaf_hat(distance, inverse_width) * column[cell] +
-                                                     sheaf_hat(distance - 1, inverse_width) * column[cell + 1]);
-        }
+            for (int lane = 0; lane < VECTOR; lane++) {
+                const int index = start + lane;
+                const double position = origin + index * step;
+                const int first = (int)(position - width + lift) - lift + 1 + skipped;
+                const int raised = first < -MARGIN ? -MARGIN : first, cell = raised > length ? length : raised;
+                const float distance = (float)(position - first);
+                sums[index - outputs.first] += weight * (sheaf_hat(distance, inverse_width) * column[cell] +
+                                                         sheaf_hat(distance - 1, inverse_width) * column[cell + 1]);
+            }
 }
 
 SHEAF_VECTORISED static void project_run(const sheaf_cone_task *task, int number, sheaf_range rows, int bin)
@@ -123,7 +131,7 @@ SHEAF_VECTORISED static void back_run(const sheaf_cone_task *task, sheaf_range s
     float sums[RUN] = {0};
     for (int64_t view = views.first; view < views.first + views.count; view++)
         gather_view(task, view, slices, y, x, sums);
-    for (int index = 0; index < slices.count; index++) {
+    for (int index = (int)sheaf_max(task->part.volume.first[0] - slices.first, 0); index < slices.count; index++) {
         float *target = task->output + sheaf_box_index(&task->part.volume, slices.first + index, y, x);
         *target = (task->part.adding ? *target : 0) + sums[index];
     }
@@ -144,6 +152,7 @@ static void pack_pixels(const sheaf_cone_task *task, int64_t number, int bin)
 static sheaf_status back(sheaf_device *device, const sheaf_cone_task *task)
 {
     const sheaf_box *from = &task->part.projections, *to = &task->part.volume;
+    const int64_t end = to->first[0] + to->count[0];
 #pragma omp parallel num_threads(device->threads)
     {
 #pragma omp for collapse(2)
@@ -151,10 +160,10 @@ static sheaf_status back(sheaf_device *device, const sheaf_cone_task *task)
             for (int bin = 0; bin < from->count[2]; bin++)
                 pack_pixels(task, from->first[0] + view, bin);
 #pragma omp for collapse(3) schedule(dynamic, 16)
-        for (int slice = 0; slice < to->count[0]; slice += RUN)
+        for (int64_t slice = to->first[0] - to->first[0] % VECTOR; slice < end; slice += RUN)
             for (int y = 0; y < to->count[1]; y++)
                 for (int x = 0; x < to->count[2]; x++)
-                    back_run(task, (sheaf_range){to->first[0] + slice, sheaf_min(RUN, to->count[0] - slice)}, y, x);
+                    back_run(task, (sheaf_range){slice, sheaf_min(RUN, end - slice)}, y, x);
     }
     return SHEAF_OK;
 }
