@@ -39,6 +39,8 @@ static const workload workloads[] = {
     {"ratio-2", 512, 512, 256, 0, 180, 1024, 0.5},
     {"F512", 512, 512, 256, 0, 360, 512, 2, 512, .peer_ms = {29.7, 88.1, 33.8}},
     {"one-fan", 512, 512, 1, 0, 360, 512, 2, 512, .peer_ms = {0.17, 0, 0.18}},
+    {"four-fan", 512, 512, 4, 0, 360, 512, 2, 512},
+    {"sparse-fan", 512, 90, 256, 0, 360, 512, 2, 512},
     {"C512", 512, 360, 1, 0, 360, 768, 2, 1024, true, {103, 264, 50.7}},
     {"C512x4", 512, 360, 4, 0, 360, 768, 2, 1024, true, {124, 0, 65.9}},
 };
@@ -98,7 +100,7 @@ static sheaf_status measure(sheaf_device *device, const workload *work, sheaf_co
     SHEAF_TRY(projection_trial_begin(&trial, device, &projection));
     SHEAF_TRY(median_seconds(&trial, &seconds));
     SHEAF_TRY(projection_trial_error(&trial, SAMPLES, &error));
-    printf("%-9s %-13s %-5s %9.3f %9.3f %8.1e", work->name, operators[operator_index], precisions[precision].name,
+    printf("%-10s %-13s %-5s %9.3f %9.3f %8.1e", work->name, operators[operator_index], precisions[precision].name,
            1e3 * seconds, 1e-12 * updates / seconds, error);
     if (device->kind == SHEAF_CUDA) {
         printf(" %8.2f", 1e3 * updates * feed_bytes(work, &trial) / FEED_RATE);
@@ -171,7 +173,7 @@ int main(int argc, char **argv)
     } else {
         printf("CPU, %d threads.\n", device->threads);
     }
-    printf("%-29s %9s %9s %8s%s\n", "workload", "ms", "Tupdate/s", "error",
+    printf("%-30s %9s %9s %8s%s\n", "workload", "ms", "Tupdate/s", "error",
            kind == SHEAF_CUDA ? " floor ms peer ms" : "");
     for (int index = 0; index < SHEAF_COUNT(workloads); index++)
         SHEAF_TRY(run_workload(device, &workloads[index], argv + (argc > 0)));

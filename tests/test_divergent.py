@@ -90,8 +90,20 @@ def test_fdk_of_a_ball():
         (100 - even(300, 290), 129, 66.5),
         (even(400, 360), 80, 12.25),
         (even(400, 360), 80, 70),
+        (np.delete(even(1440, 360), range(200, 213)), 80, 12.25),
+        (np.r_[even(440, 220), 270], 129, 64),
+        (np.repeat(even(180, 360), 16) + np.random.default_rng(0).normal(0, 0.002, 2880), 129, 64),
     ],
-    ids=["full turn", "short scan", "longer and backwards", "axis on the left", "axis on the right"],
+    ids=[
+        "full turn",
+        "short scan",
+        "longer and backwards",
+        "axis on the left",
+        "axis on the right",
+        "dropped frames",
+        "a stray view",
+        "many frames of each angle",
+    ],
 )
 @pytest.mark.parametrize(("geometry", "rows"), [("fan", 1), ("cone", 9)])
 def test_every_line_counts_once(angles, columns, center, geometry, rows):
@@ -136,7 +148,46 @@ def test_a_cone_carries_its_geometry_to_the_next_command():
     write("bare.h5", data=read("scan.h5"), theta=read("scan.h5", "theta"))
     geometry = f"--geometry cone {FAR} --source-height 4 --center-row 25 --shape 48,48,48 --pixel-size 1.5"
     assert same_bits(result("backproject scan.h5 --export ."), result(f"backproject bare.h5 {geometry}"))
-    assert error(result("recon scan.h5 --rows 10:45")[24:36], result("recon scan.h5")[24:36]) < 1e-5
+    whole = result("recon scan.h5")
+    assert (
+        error(
+            result("recon scan.h5 --pixel-size 3 --source-distance 400 --detector-distance 200 --source-height 8"),
+            whole / 2,
+        )
+        < 1e-5
+    )
+
+
+def test_a_cones_rows_choose_whole_slices():
+    ball_scan(even(60, 360), 60, 70)
+    command = f"recon scan.h5 --geometry cone {FAR} --pixel-size 1.5 --center 34.5"
+    assert error(result(f"{command} --rows 45:50"), result(command)[45:50]) < 1e-5
+
+
+def test_the_last_view_is_repaired_from_the_one_before():
+    scan = counts(views=129, rows=4, columns=20)
+    scan["data"][-1] = 0
+    write_scan("scan.h5", scan)
+    run(f"recon scan.h5 --geometry cone {FAR} --arc 360 --center 9.5 -o out.h5")
+    assert read("out.h5", "repairs").sum(0).tolist() == [80, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("angles", "options", "warning"),
+    [
+        (even(60, 360), "recon --center 20", "no --pixel-size"),
+        (even(60, 240), "recon --pixel-size 1 --center 3", "near an edge"),
+        (even(60, 720) % 360, "backproject --pixel-size 1 --pitch 5", "jumps back by a turn"),
+    ],
+)
+def test_doubtful_geometry_gets_a_warning(angles, options, warning):
+    ball_scan(angles, 3, 41)
+    assert warning in run(f"{options} scan.h5 --geometry cone {FAR} -o out.h5").stderr
+
+
+def test_a_helix_in_radians_is_refused():
+    ball_scan(np.radians(even(60, 1080)), 3, 41)
+    assert "look like radians" in refusal(f"backproject scan.h5 --geometry cone {FAR} --pitch 5 -o out.h5")
 
 
 @pytest.mark.parametrize("geometry", ["parallel", f"cone {FAR}"])
@@ -188,6 +239,7 @@ def test_a_volume_larger_than_memory_passes_through(on_gpu):
         (f"recon scan.h5 --geometry cone {FAR} --arc 6.283", "looks like radians"),
         (f"recon scan.h5 --geometry cone {FAR} --arc 185 --center 20", "too short an arc"),
         (f"recon scan.h5 --geometry cone {FAR} --arc 220", "give --center"),
+        (f"recon scan.h5 --geometry cone {FAR} --source-height 500 --shape 9,9,9", "no ray meets"),
         ("recon scan.h5 --arc 180 --offset-axis yes", "needs a full turn"),
         ("project scan.h5 --views 8 --read-noise 2", "--photons"),
         ("phantom --shape 4,4 --photons 100", "--views"),

@@ -46,7 +46,7 @@ static int unit_named(const char *text)
     return -1;
 }
 
-static sheaf_status convert_to_degrees(const char *source, int unit, sheaf_number_list *list)
+static sheaf_status convert_to_degrees(const char *source, int unit, bool helix, sheaf_number_list *list)
 {
     double lowest = INFINITY, highest = -INFINITY;
     for (int64_t view = 0; view < list->count; view++) {
@@ -58,11 +58,22 @@ static sheaf_status convert_to_degrees(const char *source, int unit, sheaf_numbe
         lowest = fmin(lowest, list->values[view]);
         highest = fmax(highest, list->values[view]);
     }
-    if (unit < 0 && list->count >= 8 && highest - lowest > 2.5 && fmax(highest, -lowest) < 6.3)
+    const double span = highest - lowest;
+    if (unit < 0 && list->count >= 8 && span > 2.5 && (helix ? span < 90 : span < 6.3 && fmax(highest, -lowest) < 13))
         return sheaf_fail(SHEAF_BAD_INPUT,
                           "%s: angles from %g to %g look like radians; say --angle-unit radians, or degrees", source,
                           lowest, highest);
     return SHEAF_OK;
+}
+
+static bool wraps(const sheaf_number_list *list)
+{
+    bool jumps = false, within_turn = true;
+    for (int64_t view = 1; view < list->count; view++) {
+        jumps |= fabs(list->values[view] - list->values[view - 1]) > 270;
+        within_turn &= fabs(list->values[view]) <= 360;
+    }
+    return jumps && within_turn;
 }
 
 static sheaf_status read_angles(tomo *state, sheaf_job *job, const char *text, int64_t *count)
@@ -81,7 +92,11 @@ static sheaf_status read_angles(tomo *state, sheaf_job *job, const char *text, i
                           sheaf_plural(list.count), (long long)*count, sheaf_plural(*count));
     *count = list.count;
     const int unit = state->options.angle_unit;
-    SHEAF_CHECK(convert_to_degrees(text, unit >= 0 ? unit : unit_named(list.heading), &list));
+    const bool helix = tomo_is_cone(state) && state->options.pitch != 0;
+    SHEAF_CHECK(convert_to_degrees(text, unit >= 0 ? unit : unit_named(list.heading), helix, &list));
+    if (helix && wraps(&list))
+        sheaf_say(sheaf_job_log(job), SHEAF_WARNING,
+                  "%s jumps back by a turn, and the source drops with it; a helix's angles go on past 360", text);
     return sheaf_job_depend_on_values(job, "angles", list.values, list.count * (int64_t)sizeof(double),
                                       source.file.text);
 }

@@ -20,6 +20,14 @@ static sheaf_range unit_items(const tomo_division *division, int64_t unit)
                                (sheaf_range){0, division->items});
 }
 
+/* The pass that holds a line. Lines are repaired in pairs, so a last one is never left on its own. */
+static sheaf_range pass_of(int64_t line, int64_t pass_lines, sheaf_range all)
+{
+    const int64_t end = all.first + all.count,
+                  first = sheaf_max(sheaf_min(line, end - 2) / pass_lines * pass_lines, all.first);
+    return (sheaf_range){first, end - first <= pass_lines + 1 ? end - first : pass_lines};
+}
+
 static sheaf_box find_reach(const tomo *state, sheaf_range items)
 {
     const sheaf_cone_projection *scan = &state->scan;
@@ -34,10 +42,9 @@ static sheaf_box find_reach(const tomo *state, sheaf_range items)
         const sheaf_range rows = sheaf_cone_rows_met(scan, view, items);
         heights = sheaf_range_hull(heights, rows);
         if (rows.count > 0)
-            views = sheaf_range_hull(views, (sheaf_range){view - view % PASS_VIEWS, PASS_VIEWS});
+            views = sheaf_range_hull(views, pass_of(view, PASS_VIEWS, sheaf_box_range(&whole, 0)));
     }
-    return sheaf_box_narrow(sheaf_box_narrow(whole, 1, heights), 0,
-                            sheaf_range_overlap(views, sheaf_box_range(&whole, 0)));
+    return sheaf_box_narrow(sheaf_box_narrow(whole, 1, heights), 0, views);
 }
 
 sheaf_status tomo_divide(tomo *state)
@@ -52,12 +59,17 @@ sheaf_status tomo_divide(tomo *state)
                                 forward ? views_per_unit(scan) : TOMO_SLAB_SLICES, together ? SHEAF_CONE_TOGETHER : 1,
                                 PASS_VIEWS};
     const int64_t units = sheaf_ceil_div(division->items, division->grain);
-    int64_t tallest = 1;
+    int64_t tallest = 0;
     SHEAF_CHECK(SHEAF_NEW(&division->reaches, units));
     for (int64_t unit = 0; unit < units; unit++) {
         division->reaches[unit] = find_reach(state, unit_items(division, unit));
         tallest = sheaf_max(tallest, division->reaches[unit].count[0]);
     }
+    if (tallest == 0)
+        return sheaf_fail(
+            SHEAF_BAD_INPUT,
+            "no ray meets the volume, whose middle is at z = %g; check --offset, --source-height and --center-row",
+            scan->heights.offset_z);
     if (forward) /* in pairs, as rows are repaired */
         division->pass_lines = 2 * sheaf_clamp(PASS_VOXELS / 2 / tallest / scan->flat.geometry.columns, 16, 64);
     return SHEAF_OK;
@@ -83,8 +95,9 @@ int tomo_count_passes(const void *job_state, sheaf_range items)
 {
     const tomo *state = job_state;
     const sheaf_box *reach = reach_of(state, items);
-    return sheaf_box_elements(*reach) ? (int)sheaf_ceil_div(reach->count[pass_axis(state)], state->division.pass_lines)
-                                      : 1;
+    return sheaf_box_elements(*reach)
+               ? (int)sheaf_ceil_div(sheaf_max(reach->count[pass_axis(state)] - 1, 1), state->division.pass_lines)
+               : 1;
 }
 
 sheaf_box tomo_own_views(const sheaf_worker *worker, sheaf_box box)
@@ -99,8 +112,8 @@ tomo_reading tomo_reading_for(const tomo *state, const sheaf_worker *worker, con
     if (tomo_is_cone(state)) {
         box = *reach_of(state, part->items);
         const sheaf_range all = sheaf_box_range(&box, pass_axis(state));
-        const sheaf_range lines = {all.first + part->pass * state->division.pass_lines, state->division.pass_lines};
-        box = sheaf_box_narrow(box, pass_axis(state), sheaf_range_overlap(lines, all));
+        const int64_t lines = state->division.pass_lines;
+        box = sheaf_box_narrow(box, pass_axis(state), pass_of(all.first + part->pass * lines, lines, all));
     } else {
         box = sheaf_box_narrow(box, height_axis(state), part->items);
     }
@@ -114,7 +127,7 @@ tomo_reading tomo_largest_reading(const tomo *state, const sheaf_worker *worker)
     if (!tomo_is_cone(state))
         return tomo_reading_for(state, worker, &(sheaf_part){members, {0, worker->capacity}});
     sheaf_box box = state->selection;
-    int64_t lines = sheaf_min(division->pass_lines, box.count[pass_axis(state)]), tallest = 1;
+    int64_t lines = sheaf_min(division->pass_lines + 1, box.count[pass_axis(state)]), tallest = 1;
     for (int64_t unit = 0; unit < sheaf_ceil_div(division->items, division->grain); unit++)
         tallest = sheaf_max(tallest, division->reaches[unit].count[height_axis(state)]);
     if (!state->scan.flat.forward) /* any rank's share of any pass */

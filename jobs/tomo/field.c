@@ -32,11 +32,12 @@ static sheaf_status place_volume(tomo *state, double *nearest)
     for (int number = 0; number < geometry->views && sheaf_geometry_diverges(geometry); number++) {
         const sheaf_view view = sheaf_geometry_view(geometry, SHEAF_FILTERED, number);
         if (sheaf_view_nearest(geometry, &view, SHEAF_SOURCE_CLEARANCE) <= 0)
-            return sheaf_fail(SHEAF_BAD_INPUT,
-                              "at %g degrees the source is inside the volume, or level with a corner of it: "
-                              "--source-distance is %g, and %d x %d voxels with their margin reach %.4g from the axis",
-                              geometry->angles[number], geometry->source_distance, geometry->rows, geometry->columns,
-                              radius_of(geometry, 2 * SHEAF_SOURCE_CLEARANCE - 1));
+            return sheaf_fail(
+                SHEAF_BAD_INPUT,
+                "at %g degrees the source is inside the volume, or level with a corner of it: "
+                "--source-distance is %g, and %d x %d voxels with their margin reach %.4g from the axis%s",
+                geometry->angles[number], geometry->source_distance, geometry->rows, geometry->columns,
+                radius_of(geometry, 2 * SHEAF_SOURCE_CLEARANCE - 1), state->scan.flat.forward ? "" : " (--shape)");
         *nearest = fmin(*nearest, sheaf_view_nearest(geometry, &view, 0.5));
     }
     return SHEAF_OK;
@@ -121,18 +122,21 @@ static double field_columns(const tomo *state)
     return known ? sheaf_ramp_output(&ramp).bins : geometry->bins;
 }
 
-/* Spans the heights at which rays cross the axis. Unless `centered` it also moves there. */
-static void fit_height(tomo *state, bool centered)
+/* Spans the heights at which the rays of some rows cross the axis, as far as the options leave its size and place open.
+ */
+static void fit_height(tomo *state, sheaf_range rows, bool sized, bool placed)
 {
     sheaf_heights *heights = &state->scan.heights;
     double travel[2];
     source_travel(state, travel);
-    const double bottom = travel[0] - (heights->center_row + 0.5) * row_spacing(&state->scan);
-    const double top = travel[1] + (heights->rows - 0.5 - heights->center_row) * row_spacing(&state->scan);
-    state->options.shape.values[Z] =
-        fmax(1, round((centered ? 2 * fmax(top, -bottom) : top - bottom) / heights->voxel_z));
-    if (!centered)
-        state->options.offset.values[Z] = heights->offset_z = (top + bottom) / 2;
+    const double bottom = travel[0] + ((double)rows.first - 0.5 - heights->center_row) * row_spacing(&state->scan);
+    const double top = bottom + travel[1] - travel[0] + (double)rows.count * row_spacing(&state->scan);
+    if (!sized)
+        state->options.shape.values[Z] =
+            fmax(1, round((placed && !state->options.rows.count ? 2 * fmax(top, -bottom) : top - bottom) /
+                          heights->voxel_z));
+    if (!placed)
+        state->options.offset.values[Z] = heights->offset_z += (top + bottom) / 2;
 }
 
 static sheaf_status place_detector(tomo *state)
@@ -140,6 +144,8 @@ static sheaf_status place_detector(tomo *state)
     tomo_options *options = &state->options;
     sheaf_geometry *geometry = &state->scan.flat.geometry;
     const sheaf_shape detector = state->data.shape;
+    if (tomo_is_cone(state)) /* a slab needs more rows than those level with it */
+        state->selection = sheaf_box_whole(detector);
     geometry->bins = (int)detector.size[2];
     state->scan.heights.rows = (int)state->selection.count[1];
     if (isnan(options->center))
@@ -154,7 +160,7 @@ static sheaf_status place_detector(tomo *state)
     if (!tomo_is_cone(state))
         return SHEAF_OK;
     options->center_row = isnan(options->center_row) ? (double)(detector.size[1] - 1) / 2 : options->center_row;
-    state->scan.heights.center_row = options->center_row - (double)state->selection.first[1];
+    state->scan.heights.center_row = options->center_row;
     return check_side((double)sheaf_max(state->scan.heights.rows, geometry->bins),
                       "pixels along a side of a cone's detector", TOMO_LONGEST_CONE_SIDE, "");
 }
@@ -163,6 +169,7 @@ static sheaf_status place_detector(tomo *state)
 sheaf_status tomo_fit_volume(tomo *state, const tomo_options *given, const tomo_options *stored)
 {
     tomo_options *options = &state->options;
+    const sheaf_range chosen = sheaf_box_range(&state->selection, 1);
     SHEAF_CHECK(place_detector(state));
     const int rows = state->scan.heights.rows, named = given->shape.count;
     const bool was_stored = stored->shape.count && stored->voxel_size.count;
@@ -178,8 +185,8 @@ sheaf_status tomo_fit_volume(tomo *state, const tomo_options *given, const tomo_
     }
     if (!tomo_is_cone(state))
         options->shape.values[Z] = rows;
-    else if (named < 3 && !was_stored)
-        fit_height(state, given->offset.count == 3);
+    else if (options->rows.count || (named < 3 && !was_stored))
+        fit_height(state, chosen, named == 3, given->offset.count == 3);
     SHEAF_CHECK(place_volume(state, &(double){0}));
     return check_travel(state);
 }

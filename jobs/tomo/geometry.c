@@ -78,6 +78,11 @@ static double last_of(const sheaf_numbers *list)
     return list->values[list->count - 1];
 }
 
+static double magnification_of(const tomo_options *options)
+{
+    return options->geometry <= TOMO_PARALLEL ? 1 : 1 + options->detector_distance / options->source_distance;
+}
+
 /* A size that corrects a stored one takes the others along, unless they are given too. */
 static void rescale_stored(tomo_options *options, const tomo_options *given, tomo_options *kept, bool forward)
 {
@@ -85,14 +90,17 @@ static void rescale_stored(tomo_options *options, const tomo_options *given, tom
         options->geometry != kept->geometry || !isnan(given->source_distance) || !isnan(given->detector_distance);
     if (forward && !given->pixel_size.count && (given->voxel_size.count || other_beam))
         options->pixel_size.count = 0;
-    if (!forward && options->geometry == TOMO_PARALLEL && given->pixel_size.count && kept->pixel_size.count) {
-        const double factor = last_of(&given->pixel_size) / last_of(&kept->pixel_size);
+    if (given->offset.count == 2 && kept->offset.count == 3)
+        widen(&options->offset, kept->offset.values[Z]);
+    if (!forward && given->pixel_size.count && kept->pixel_size.count) {
+        const double change = magnification_of(kept) / magnification_of(options);
+        const double factor = last_of(&given->pixel_size) / last_of(&kept->pixel_size) * (isnan(change) ? 1 : change);
         for (int axis = Z; axis <= X; axis++) {
             kept->voxel_size.values[axis] *= factor;
             kept->offset.values[axis] *= factor;
         }
         options->voxel_size = given->voxel_size.count ? given->voxel_size : kept->voxel_size;
-        options->offset = given->offset.count ? given->offset : kept->offset;
+        options->offset = given->offset.count ? options->offset : kept->offset;
     }
     const bool resized =
         forward ? given->voxel_size.count : given->pixel_size.count && last_of(&given->pixel_size) != 1;
@@ -117,8 +125,7 @@ static sheaf_status resolve_beam(tomo_options *options)
 static sheaf_status resolve_sizes(tomo_options *options)
 {
     sheaf_numbers *voxel = &options->voxel_size, *pixel = &options->pixel_size;
-    const double magnification =
-        options->geometry == TOMO_PARALLEL ? 1 : 1 + options->detector_distance / options->source_distance;
+    const double magnification = magnification_of(options);
     if (options->length_unit < 0)
         options->length_unit = voxel->count || pixel->count ? UNIT_UNNAMED : UNIT_PIXEL;
     if (pixel->count == 0) {
@@ -177,12 +184,25 @@ sheaf_status tomo_resolve_geometry(tomo *state, sheaf_job *job, const sheaf_opti
     options->geometry = (int)sheaf_max(options->geometry, TOMO_PARALLEL);
     rescale_stored(options, &given, &kept, state->scan.flat.forward);
     SHEAF_CHECK(resolve_beam(options));
+    if (options->geometry != TOMO_PARALLEL && !state->scan.flat.forward && !options->pixel_size.count &&
+        !options->voxel_size.count)
+        sheaf_say(sheaf_job_log(job), SHEAF_WARNING,
+                  "there is no --pixel-size, so the distances are taken to be in voxels");
     SHEAF_CHECK(resolve_sizes(options));
     SHEAF_CHECK(tomo_resolve_angles(state, job));
     describe_scan(state);
     widen(&kept.shape, 1);
     widen(&kept.voxel_size, 1);
-    return state->scan.flat.forward ? tomo_fit_detector(state) : tomo_fit_volume(state, &given, &kept);
+    SHEAF_CHECK(state->scan.flat.forward ? tomo_fit_detector(state) : tomo_fit_volume(state, &given, &kept));
+    const sheaf_geometry *geometry = &state->scan.flat.geometry;
+    if (options->geometry != TOMO_PARALLEL)
+        sheaf_say(sheaf_job_log(job), SHEAF_NOTE,
+                  "a beam %.3g degrees wide magnifies %.4g times; %d x %d x %d voxels of %.4g, %d x %d pixels of %.4g",
+                  2 * atan(geometry->bins * sheaf_geometry_spacing(geometry) / 2 / geometry->source_distance) /
+                      SHEAF_RADIANS_PER_DEGREE,
+                  magnification_of(options), state->scan.heights.slices, geometry->rows, geometry->columns,
+                  geometry->voxel_x, state->scan.heights.rows, geometry->bins, geometry->bin_size);
+    return SHEAF_OK;
 }
 
 static sheaf_path word_of(const tomo *state, const char *key)

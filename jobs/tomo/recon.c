@@ -35,14 +35,21 @@ static sheaf_status check_arc(const tomo *state, const sheaf_log *log)
                           "%s covers %.4g degrees, and finding the axis of a fan or a cone takes a full turn; give "
                           "--center (the middle column is %g)",
                           name, coverage->arc.extent, (state->scan.flat.geometry.bins - 1) / 2.0);
-    if (options->geometry != TOMO_PARALLEL && !coverage->full_turn && coverage->arc.extent < coverage->needed - 0.01) {
+    if (options->geometry != TOMO_PARALLEL && !coverage->full_turn &&
+        coverage->arc.extent - coverage->missing < coverage->needed - 0.01) {
         sheaf_set_message(
             "%s covers %.5g degrees, too short an arc: filtered back-projection needs 180 and the fan's angle, %.5g",
-            name, coverage->arc.extent, coverage->needed);
+            name, coverage->arc.extent - coverage->missing, coverage->needed);
         if (!options->partial_arc)
             return sheaf_fail(SHEAF_BAD_INPUT, "%s; --partial-arc goes ahead anyway", sheaf_message());
         sheaf_say(log, SHEAF_WARNING, "%s", sheaf_message());
     }
+    const int last = state->scan.flat.geometry.bins - 1;
+    if (!coverage->full_turn && options->center != SHEAF_AUTOMATIC && fabs(options->center - last / 2.0) > last / 4.0)
+        sheaf_say(log, SHEAF_WARNING,
+                  "the axis is near an edge of the detector, and %.4g degrees are not the full turn that would make up "
+                  "for it: values are wrong if the sample reaches more than %.4g columns from the axis",
+                  coverage->arc.extent, fmax(fmin(options->center, last - options->center), 0));
     if (coverage->missing > 0.01)
         sheaf_say(log, SHEAF_WARNING,
                   "the views miss %.3g of %.4g degrees; edges that run in those directions will be lost",

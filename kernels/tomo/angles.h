@@ -19,6 +19,11 @@ typedef struct {
 
 sheaf_status sheaf_angles_arc(const double *angles, int views, sheaf_arc *arc);
 
+typedef struct {
+    double missing;    /* in all of them */
+    sheaf_arc longest; /* that has none */
+} sheaf_wedges;
+
 /* Each view's part of a circle of `period`, in radians: half the gap between its neighbours. A missing wedge counts as
- * an ordinary gap, since two views cannot stand for it; `*missing` is the degrees so left out. */
-sheaf_status sheaf_angles_parts(const double *angles, int views, double period, double *parts, double *missing);
+ * an ordinary gap, since two views cannot stand for it. */
+sheaf_status sheaf_angles_parts(const double *angles, int views, double period, double *parts, sheaf_wedges *wedges);

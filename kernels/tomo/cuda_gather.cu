@@ -109,13 +109,15 @@ __global__ __launch_bounds__(SHEAF_BLOCK) void back_kernel(planes<WIDTH> packed,
         for (int voxel = 0; voxel < VOXELS; voxel++) {
             const sheaf_spot spot = sheaf_spot_of(KIND, &view, min(y + voxel * TILE, images.lines - 1) - block_row,
                                                   min(x, images.columns - 1) - block_column);
-            fast_floor bin(wide ? spot.position - spot.reach + 1 : spot.position);
+            const float reach =
+                KIND == SHEAF_JOSEPH_SPOT ? fminf(sheaf_spot_own_reach(&view, spot), spot.reach) : spot.reach;
+            fast_floor bin(wide ? spot.position - reach + 1 : spot.position);
             do {
                 totals[voxel].add(line, grid.length, packed.pitch, view.first_bin + bin.index(),
                                   sheaf_spot_weight(KIND, &view, spot, bin.value()),
                                   sheaf_spot_weight(KIND, &view, spot, bin.value() + 1));
                 bin.shifted += 2;
-            } while (wide && bin.value() < spot.position + spot.reach);
+            } while (wide && bin.value() < spot.position + reach);
         }
         line += grid.length + MARGIN;
     };

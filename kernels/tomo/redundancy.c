@@ -2,6 +2,9 @@
 
 #include <stdlib.h>
 
+/* The degrees that a full turn may lack. */
+static const double LARGEST_LACK = 20;
+
 /* From the central ray, in radians. A ray at (t, g) comes back as the one at (t + pi + 2g, -g). */
 static double fan_angle(const sheaf_geometry *geometry, int bin)
 {
@@ -13,16 +16,22 @@ static double fan_angle(const sheaf_geometry *geometry, int bin)
 sheaf_status sheaf_coverage_of(const sheaf_geometry *geometry, sheaf_coverage *coverage)
 {
     sheaf_status status = SHEAF_OK;
-    double *parts = NULL, missing = 0;
+    double *parts = NULL;
+    sheaf_wedges wedges;
     SHEAF_TRY(SHEAF_NEW(&parts, geometry->views));
     SHEAF_TRY(sheaf_angles_arc(geometry->angles, geometry->views, &coverage->arc));
-    SHEAF_TRY(sheaf_angles_parts(geometry->angles, geometry->views, 360, parts, &missing));
-    coverage->full_turn = missing == 0 && coverage->arc.extent > 270;
+    SHEAF_TRY(sheaf_angles_parts(geometry->angles, geometry->views, 360, parts, &wedges));
+    coverage->full_turn = wedges.missing <= LARGEST_LACK && coverage->arc.extent > 270;
     coverage->needed =
         180 + 2 * fmax(fan_angle(geometry, 0), -fan_angle(geometry, geometry->bins - 1)) / SHEAF_RADIANS_PER_DEGREE;
-    coverage->missing = fmax(missing - (360 - coverage->arc.extent), 0);
-    if (!sheaf_geometry_diverges(geometry))
-        status = sheaf_angles_parts(geometry->angles, geometry->views, 180, parts, &coverage->missing);
+    coverage->missing = fmax(wedges.missing - (360 - coverage->arc.extent), 0);
+    if (!sheaf_geometry_diverges(geometry)) {
+        SHEAF_TRY(sheaf_angles_parts(geometry->angles, geometry->views, 180, parts, &wedges));
+        coverage->missing = wedges.missing;
+    } else if (!coverage->full_turn && coverage->missing > 0.01 && wedges.longest.extent >= coverage->needed) {
+        coverage->arc = wedges.longest;
+        coverage->missing = 0;
+    }
 done:
     free(parts);
     return status;
@@ -54,15 +63,17 @@ sheaf_status sheaf_redundancy_weights(const sheaf_geometry *geometry, bool offse
                                       float **rays)
 {
     sheaf_coverage coverage;
-    double missing = 0, total = 0;
+    sheaf_wedges wedges;
+    double total = 0;
     SHEAF_CHECK(sheaf_coverage_of(geometry, &coverage));
-    const bool fan = sheaf_geometry_diverges(geometry), short_scan = fan && !coverage.full_turn;
-    SHEAF_CHECK(sheaf_angles_parts(geometry->angles, geometry->views, fan || offset_axis ? 360 : 180, views, &missing));
+    const bool fan = sheaf_geometry_diverges(geometry);
+    SHEAF_CHECK(sheaf_angles_parts(geometry->angles, geometry->views, fan || offset_axis ? 360 : 180, views, &wedges));
+    const bool short_scan = fan && !offset_axis && (!coverage.full_turn || wedges.missing > 0);
     for (int view = 0; view < geometry->views; view++)
         total += views[view];
     const double arc = coverage.arc.extent * SHEAF_RADIANS_PER_DEGREE;
-    for (int view = 0; view < geometry->views; view++)
-        views[view] *= (short_scan ? arc : M_PI) / total;
+    for (int view = 0; view < geometry->views && !short_scan; view++)
+        views[view] *= M_PI / total;
     *rays = NULL;
     if (!short_scan && !offset_axis)
         return SHEAF_OK;

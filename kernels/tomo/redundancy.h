@@ -6,8 +6,8 @@
 
 /* In degrees. */
 typedef struct {
-    sheaf_arc arc;
-    bool full_turn;
+    sheaf_arc arc;  /* that is used: a fan leaves out stray views beyond a complete short scan */
+    bool full_turn; /* or nearly */
     double needed;  /* the least arc that sees every line: 180 and the fan's angle */
     double missing; /* in wedges: of the half turn in a parallel beam, and otherwise within the arc */
 } sheaf_coverage;

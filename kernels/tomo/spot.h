@@ -77,6 +77,17 @@ SHEAF_SHARED sheaf_spot sheaf_spot_of(sheaf_spot_kind kind, const sheaf_local_vi
     return spot;
 }
 
+SHEAF_SHARED float sheaf_ray_width(const sheaf_local_view *view, float bin)
+{
+    const float down = fabsf(view->landing.per_row - bin * view->depth.per_row);
+    const float across = fabsf(view->landing.per_column - bin * view->depth.per_column);
+#ifdef __CUDA_ARCH__
+    return fmaxf(down, across);
+#else
+    return down > across ? down : across; /* fmaxf would not vectorise */
+#endif
+}
+
 /* The voxel's entry for a bin, without the ray's gain. */
 SHEAF_SHARED float sheaf_spot_weight(sheaf_spot_kind kind, const sheaf_local_view *view, sheaf_spot spot, float bin)
 {
@@ -85,7 +96,12 @@ SHEAF_SHARED float sheaf_spot_weight(sheaf_spot_kind kind, const sheaf_local_vie
         return sheaf_hat(distance, view->inverse_width);
     if (kind != SHEAF_JOSEPH_SPOT)
         return sheaf_hat(distance, 1) * (kind == SHEAF_FILTERED_SPOT ? spot.nearness * spot.nearness : spot.nearness);
-    const float down = fabsf(view->landing.per_row - bin * view->depth.per_row);
-    const float across = fabsf(view->landing.per_column - bin * view->depth.per_column);
-    return sheaf_hat(distance * spot.depth, sheaf_inverse(down > across ? down : across));
+    return sheaf_hat(distance * spot.depth, sheaf_inverse(sheaf_ray_width(view, bin)));
+}
+
+/* A fan's Joseph spot has the reach of the detector's widest ray. This is about that of the voxel's own. */
+SHEAF_SHARED float sheaf_spot_own_reach(const sheaf_local_view *view, sheaf_spot spot)
+{
+    const float step = fmaxf(fabsf(view->depth.per_row), fabsf(view->depth.per_column));
+    return sheaf_ray_width(view, spot.position) * sheaf_inverse(spot.depth - step);
 }

@@ -23,11 +23,6 @@ __host__ __device__ constexpr int steps_for(sheaf_precision precision)
  * is not the bundle's, which gives it no weights and no part in a minimum or maximum. */
 struct alignas(8) course {
     float origin, per_line;
-
-    __device__ float at(float line) const
-    {
-        return origin + line * per_line;
-    }
 };
 
 template <sheaf_precision PRECISION>
@@ -78,7 +73,8 @@ __global__ __launch_bounds__(TILE_WARPS *SHEAF_WARP, 1) void forward_kernel(tens
             float lowest = 0x1p20f, highest = -0x1p20f;
 #pragma unroll
             for (int edge = 0; edge < 4; edge++) {
-                const float position = edges[edge][lane].at(line - middle) + start.rest;
+                const float position =
+                    edges[edge][lane].origin + (line - middle) * edges[edge][lane].per_line + start.rest;
                 lowest = fminf(lowest, position);
                 highest = fmaxf(highest, position);
             }
@@ -125,7 +121,9 @@ __global__ __launch_bounds__(TILE_WARPS *SHEAF_WARP, 1) void forward_kernel(tens
                 tile_weights weights;
 #pragma unroll
                 for (int side = 0; side < 2; side++) {
-                    const float distance = courses[index][side].at(line) + (placed.tiles[index].shift - product * RUN);
+                    const course &own = courses[index][side];
+                    const float distance =
+                        own.origin + line * own.per_line + (placed.tiles[index].shift - product * RUN);
                     weights[0][side] = split_pair(sheaf_hat(distance, 1), sheaf_hat(distance - 1, 1));
                     weights[1][side] = split_pair(sheaf_hat(distance - 8, 1), sheaf_hat(distance - 9, 1));
                 }
