@@ -12,7 +12,7 @@ COMMANDS = [
     "project volume.h5 --views 37",
     "backproject lines.h5",
     f"recon scan.h5 {CONE} --arc 360 --center 10 --shape 130,90,90",
-    f"project volume.h5 --views 70 {CONE} --pitch 200 --detector-rows 120",
+    f"project volume.h5 --views 70 {CONE} --pitch 200 --detector-rows 400",
     f"backproject lines.h5 {CONE} --pitch 900 --shape 140,110,110",
 ]
 

@@ -8,7 +8,7 @@
 static const double WANTED_WINDOW = 160;
 
 /* With fewer views to a bundle than this, on average, the float32 kernel is faster. */
-enum { LEAST_VIEWS = 3 };
+static const int LEAST_VIEWS[] = {[SHEAF_HALF] = 4, [SHEAF_SPLIT] = 6, [SHEAF_FULL] = 9};
 
 /* The degrees that a bundle's views may span. A ray turns with its view, and so moves most at the farthest corner. */
 static double widest_turn(const sheaf_geometry *geometry)
@@ -95,9 +95,10 @@ static int take_views(const sheaf_spoke *sorted, int left, double turn, sheaf_bu
     return taken;
 }
 
-sheaf_status sheaf_bundle_rays(const sheaf_geometry *geometry, const sheaf_view *views, sheaf_bundles *result)
+sheaf_status sheaf_bundle_rays(const sheaf_projection *projection, const sheaf_view *views, sheaf_bundles *result)
 {
     sheaf_status status = SHEAF_OK;
+    const sheaf_geometry *geometry = &projection->geometry;
     const double turn = widest_turn(geometry);
     sheaf_spoke *sorted = NULL;
     sheaf_bundle next = {0};
@@ -108,7 +109,7 @@ sheaf_status sheaf_bundle_rays(const sheaf_geometry *geometry, const sheaf_view 
     SHEAF_TRY(sheaf_angles_sort(geometry->angles, geometry->views, 360, &sorted));
     for (int placed = 0; placed < geometry->views; groups++)
         placed += take_views(sorted + placed, geometry->views - placed, turn, &next);
-    if (turn < 0 || geometry->views < LEAST_VIEWS * groups)
+    if (turn < 0 || geometry->views < LEAST_VIEWS[projection->precision] * groups)
         goto done;
     SHEAF_TRY(SHEAF_NEW(&result->bundles, 2 * groups * sheaf_ceil_div(geometry->bins, SHEAF_BUNDLE_BINS)));
     for (int placed = 0; placed < geometry->views;) {

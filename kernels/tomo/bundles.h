@@ -20,4 +20,4 @@ typedef struct {
     int window;            /* the most voxels of a line that lie between the rays of a bundle */
 } sheaf_bundles;
 
-sheaf_status sheaf_bundle_rays(const sheaf_geometry *geometry, const sheaf_view *views, sheaf_bundles *bundles);
+sheaf_status sheaf_bundle_rays(const sheaf_projection *projection, const sheaf_view *views, sheaf_bundles *bundles);

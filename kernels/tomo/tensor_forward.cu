@@ -162,7 +162,7 @@ sheaf_status plan(sheaf_device *device, const sheaf_projection *projection, cons
     sheaf_bundles bundles;
     if (projection->batch < LEAST_TENSOR_BATCH)
         return SHEAF_OK;
-    SHEAF_CHECK(sheaf_bundle_rays(&projection->geometry, views, &bundles));
+    SHEAF_CHECK(sheaf_bundle_rays(projection, views, &bundles));
     result->table = bundles.bundles;
     result->table_bytes = bundles.count * static_cast<int64_t>(sizeof *bundles.bundles);
     result->blocks = bundles.count;
