@@ -16,7 +16,8 @@ static const sheaf_command commands[] = {
 };
 
 static const char DATASETS[] =
-    "An input is an HDF5 file of a known layout, or FILE.h5:/path. Shapes are slowest axis first.";
+    "An input is an HDF5 file of a known layout, FILE.h5:/path, a TIFF file, a folder of them, or a quoted pattern\n"
+    "such as 'proj_*.tif'. Shapes are slowest axis first.";
 
 sheaf_status sheaf_command_find(const char *name, const sheaf_command **command)
 {

@@ -78,12 +78,26 @@ done:
     return status;
 }
 
+static sheaf_status describe_images(const char *name, const sheaf_log *log)
+{
+    sheaf_dataset *images = NULL;
+    const sheaf_status status = sheaf_dataset_open_images(name, &images);
+    if (status == SHEAF_OK)
+        sheaf_say(log, SHEAF_ANSWER, "%s: %s, %s, from %s to %s", name, sheaf_shape_words(images->shape).text,
+                  sheaf_type_name(images->type), sheaf_path_base(images->sources[0]),
+                  sheaf_path_base(images->sources[images->source_count - 1]));
+    sheaf_dataset_close(images);
+    return status;
+}
+
 static sheaf_status describe_file(const char *text, const sheaf_log *log)
 {
     sheaf_status status = SHEAF_OK;
     sheaf_source source;
     sheaf_h5_file *file = NULL;
     char *version = NULL, *settings = NULL;
+    if (sheaf_names_images(text))
+        return describe_images(text, log);
     SHEAF_TRY(sheaf_source_parse(text, &source));
     SHEAF_TRY(sheaf_h5_file_open(source.file.text, &file));
     listing list = {.log = log, .within = source.path ? source.path : ""};

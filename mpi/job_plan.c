@@ -53,13 +53,22 @@ static sheaf_status protect(sheaf_job *job, const char *file)
     return SHEAF_OK;
 }
 
-sheaf_status sheaf_job_depend_on_dataset(sheaf_job *job, const char *role, const sheaf_dataset *dataset)
+static sheaf_status depend_on_h5_file(sheaf_job *job, const char *role, const sheaf_dataset *dataset)
 {
     fprintf(job->identity_stream, "%s: %s, %s %s, in a file of %lld bytes changed at %lld.%09lld\n", role,
             dataset->path + (dataset->path[0] == '/'), sheaf_shape_words(dataset->shape).text,
             sheaf_type_name(dataset->type), (long long)dataset->file_bytes,
             (long long)(dataset->file_changed_ns / 1000000000), (long long)(dataset->file_changed_ns % 1000000000));
     SHEAF_CHECK(protect(job, dataset->file.text));
+    sheaf_path opened; /* which differs if it led to the other by a link */
+    SHEAF_CHECK(sheaf_path_format(&opened, "%.*s", (int)(dataset->path - 1 - dataset->name.text), dataset->name.text));
+    return protect(job, opened.text);
+}
+
+sheaf_status sheaf_job_depend_on_dataset(sheaf_job *job, const char *role, const sheaf_dataset *dataset)
+{
+    if (dataset->path)
+        SHEAF_CHECK(depend_on_h5_file(job, role, dataset));
     uint64_t hash = 0;
     for (int index = 0; index < dataset->source_count; index++) {
         struct stat facts;
@@ -72,9 +81,7 @@ sheaf_status sheaf_job_depend_on_dataset(sheaf_job *job, const char *role, const
     if (dataset->source_count > 0)
         fprintf(job->identity_stream, "%s: source files whose sizes and dates hash to %016llx\n", role,
                 (unsigned long long)hash);
-    sheaf_path opened; /* which differs if it led to the other by a link */
-    SHEAF_CHECK(sheaf_path_format(&opened, "%.*s", (int)(dataset->path - 1 - dataset->name.text), dataset->name.text));
-    return protect(job, opened.text);
+    return SHEAF_OK;
 }
 
 sheaf_status sheaf_job_depend_on_values(sheaf_job *job, const char *role, const void *values, int64_t bytes,

@@ -80,7 +80,9 @@ int64_t sheaf_output_bytes(const sheaf_output *output, bool scratch)
 
 bool sheaf_output_covers(const sheaf_output *output, const char *name)
 {
-    return sheaf_path_same_file(name, output->controls->output) ||
+    const bool is_slice = strncmp(sheaf_path_base(name), "slice_", strlen("slice_")) == 0;
+    return (is_slice && sheaf_path_same_file(sheaf_path_folder(name).text, output->controls->output)) ||
+           sheaf_path_same_file(name, output->controls->output) ||
            sheaf_path_same_file(name, output->store_name.text) ||
            sheaf_path_same_file(name, output->store_partial.text);
 }

@@ -1,34 +1,52 @@
-/* A numeric HDF5 dataset to read from. Contiguous data, plain chunks and gzip chunks are read on many threads, outside
- * the HDF5 library; anything else goes through it. */
+/* An array of numbers to read from: an HDF5 dataset, or TIFF images. */
 #pragma once
 
 #include "src/box.h"
 #include "src/element.h"
 #include "src/h5_file.h"
 
+typedef struct sheaf_dataset sheaf_dataset;
+
 typedef struct {
+    sheaf_status (*read)(sheaf_dataset *dataset, sheaf_box box, void *values, int threads);
+    int64_t (*read_bytes)(const sheaf_dataset *dataset, int threads);
+    void (*release)(sheaf_dataset *dataset);
+} sheaf_dataset_format;
+
+struct sheaf_dataset {
+    const sheaf_dataset_format *format;
     sheaf_path name;  /* FILE:/path, for messages */
-    const char *path; /* the end of that */
+    const char *path; /* the end of that; NULL outside HDF5 */
     sheaf_path file;  /* that holds it, after any links */
     sheaf_shape shape;
     sheaf_type type;
     sheaf_shape chunk; /* of rank 0 if it has none */
     bool compressed;
     int64_t file_bytes, file_changed_ns; /* at opening */
-    char **sources;                      /* the files of a virtual dataset */
+    char **sources;                      /* the files of a virtual dataset, or of the images */
     int source_count;
     int64_t unwritten_chunks; /* which read as the fill value */
-    struct sheaf_dataset_access *access;
-} sheaf_dataset;
+    union {
+        struct sheaf_dataset_access *access;
+        struct sheaf_tiff_page *pages;
+    };
+};
 
-/* It may outlive `file`. What would read as zeros or fail midway (a missing source file or filter) is refused here. */
+/* Contiguous data, plain chunks and gzip chunks are read on many threads, outside the HDF5 library.
+ * It may outlive `file`. What would read as zeros or fail midway (a missing source file or filter) is refused here. */
 sheaf_status sheaf_dataset_open(const sheaf_h5_file *file, const char *path, sheaf_dataset **dataset);
+/* Whether a name is that of a TIFF file, a folder, or a pattern such as "proj_*.tif". */
+bool sheaf_names_images(const char *name);
+
+/* All the pages of all the files, in the numeric order of their names: [page][row][column], or one [row][column]. */
+sheaf_status sheaf_dataset_open_images(const char *name, sheaf_dataset **dataset);
+
 void sheaf_dataset_close(sheaf_dataset *dataset);
 
 /* Reads a box in the dataset's own type. Damaged data are SHEAF_BAD_INPUT; a file that has changed is SHEAF_FAILED. */
 sheaf_status sheaf_dataset_read(sheaf_dataset *dataset, sheaf_box box, void *values, int threads);
 
-/* Reads a box through the library, which converts it to `type`. */
+/* Reads a box of an HDF5 dataset through the library, which converts it to `type`. */
 sheaf_status sheaf_dataset_read_as(sheaf_dataset *dataset, sheaf_box box, sheaf_type type, void *values);
 
 /* The host memory that sheaf_dataset_read takes for itself. */

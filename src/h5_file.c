@@ -71,16 +71,22 @@ bool sheaf_h5_file_has(const sheaf_h5_file *file, const char *path)
     return has;
 }
 
-static char *read_text(hid_t attribute, hid_t type)
+static herr_t read_object(hid_t object, hid_t type, void *values)
+{
+    return H5Iget_type(object) == H5I_ATTR ? H5Aread(object, type, values)
+                                           : H5Dread(object, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values);
+}
+
+static char *read_text(hid_t object, hid_t type)
 {
     char *text = NULL;
     if (H5Tis_variable_str(type) > 0) {
         char *stored = NULL;
-        if (H5Aread(attribute, type, &stored) >= 0 && stored)
+        if (read_object(object, type, &stored) >= 0 && stored)
             text = strdup(stored);
         H5free_memory(stored);
     } else if (H5Tget_size(type) < LONGEST_TEXT && (text = calloc(H5Tget_size(type) + 1, 1))) {
-        H5Aread(attribute, type, text);
+        read_object(object, type, text);
     }
     return text;
 }
@@ -112,6 +118,20 @@ char *sheaf_h5_file_attribute(const sheaf_h5_file *file, const char *path, const
         sheaf_h5_close(space);
     }
     sheaf_h5_close(attribute);
+    sheaf_h5_leave();
+    return text;
+}
+
+char *sheaf_h5_file_text(const sheaf_h5_file *file, const char *path)
+{
+    sheaf_h5_enter();
+    const hid_t dataset = H5Dopen2(file->id, path, H5P_DEFAULT), type = H5Dget_type(dataset),
+                space = H5Dget_space(dataset);
+    char *text =
+        H5Tget_class(type) == H5T_STRING && H5Sget_simple_extent_npoints(space) == 1 ? read_text(dataset, type) : NULL;
+    sheaf_h5_close(space);
+    sheaf_h5_close(type);
+    sheaf_h5_close(dataset);
     sheaf_h5_leave();
     return text;
 }

@@ -29,6 +29,9 @@ bool sheaf_h5_file_has(const sheaf_h5_file *file, const char *path);
 /* An attribute of the object at `path`, as text from malloc; numbers come with commas between. NULL if it has none. */
 char *sheaf_h5_file_attribute(const sheaf_h5_file *file, const char *path, const char *name);
 
+/* A dataset of one string, from malloc; NULL if it is anything else. */
+char *sheaf_h5_file_text(const sheaf_h5_file *file, const char *path);
+
 /* Calls `visit` with each dataset's path, and its shape and type in words, until that returns false. It must not call
  * into HDF5. */
 void sheaf_h5_file_list(const sheaf_h5_file *file, bool (*visit)(void *user, const char *path, const char *what),

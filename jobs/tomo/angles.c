@@ -1,36 +1,9 @@
 /* Where a job's angles come from. */
 #include "jobs/tomo/tomo.h"
-#include "src/number_list.h"
+
 #include "src/words.h"
 
 #include <stdlib.h>
-
-static sheaf_status read_dataset(const sheaf_source *source, sheaf_number_list *list)
-{
-    sheaf_status status = SHEAF_OK;
-    const char *path = source->path ? source->path : "/exchange/theta";
-    sheaf_h5_file *file = NULL;
-    sheaf_dataset *dataset = NULL;
-    char *units = NULL;
-    SHEAF_TRY(sheaf_h5_file_open(source->file.text, &file));
-    SHEAF_TRY(sheaf_dataset_open(file, path, &dataset));
-    int64_t longest = 1;
-    for (int axis = 0; axis < dataset->shape.rank; axis++)
-        longest = sheaf_max(longest, dataset->shape.size[axis]);
-    list->count = sheaf_shape_elements(dataset->shape);
-    if (list->count != longest || list->count > TOMO_MOST_VIEWS)
-        SHEAF_TRY(sheaf_fail(SHEAF_BAD_INPUT, "%s is %s; angles are a list of at most %d", dataset->name.text,
-                             sheaf_shape_words(dataset->shape).text, TOMO_MOST_VIEWS));
-    SHEAF_TRY(SHEAF_NEW(&list->values, list->count));
-    SHEAF_TRY(sheaf_dataset_read_as(dataset, sheaf_box_whole(dataset->shape), SHEAF_FLOAT64, list->values));
-    units = sheaf_h5_file_attribute(file, path, "units");
-    snprintf(list->heading, sizeof list->heading, "%s", units ? units : "");
-done:
-    free(units);
-    sheaf_dataset_close(dataset);
-    sheaf_h5_file_close(file);
-    return status;
-}
 
 /* From a units attribute or a column's heading; -1 if it names neither. */
 static int unit_named(const char *text)
@@ -82,11 +55,14 @@ static sheaf_status read_angles(tomo *state, sheaf_job *job, const char *text, i
     sheaf_source source;
     sheaf_number_list list = {0};
     SHEAF_CHECK(sheaf_source_parse(text, &source));
-    const sheaf_status status = source.path || sheaf_is_h5_file(source.file.text)
-                                    ? read_dataset(&source, &list)
-                                    : sheaf_number_list_read(source.file.text, headings, TOMO_MOST_VIEWS, &list);
+    const sheaf_status status = tomo_read_list(text, "/exchange/theta", headings, &list);
     state->angles = list.values;
     SHEAF_CHECK(status);
+    if (state->data.frames && list.count == state->nexus.count) { /* one for each frame, of whatever kind */
+        list.count = *count;
+        for (int64_t view = 0; view < list.count; view++)
+            list.values[view] = list.values[state->data.frames[view]];
+    }
     if (*count && list.count != *count)
         return sheaf_fail(SHEAF_BAD_INPUT, "%s has %lld angle%s for %lld view%s", text, (long long)list.count,
                           sheaf_plural(list.count), (long long)*count, sheaf_plural(*count));
@@ -110,7 +86,7 @@ static sheaf_status spread_angles(tomo *state, sheaf_job *job, int64_t count)
         return sheaf_fail(SHEAF_BAD_INPUT, "--arc %g looks like radians; it takes degrees", state->options.arc);
     if (isnan(state->options.arc) && !state->scan.flat.forward)
         sheaf_say(sheaf_job_log(job), SHEAF_WARNING,
-                  "%s has no theta beside it: taking its views as even over %d degrees (--angles, --arc)",
+                  "%s has no angles with it: taking its views as even over %d degrees (--angles, --arc)",
                   state->data.dataset->name.text, usual);
     if (isnan(state->options.arc))
         state->options.arc = usual;
@@ -131,6 +107,12 @@ sheaf_status tomo_resolve_angles(tomo *state, sheaf_job *job)
         SHEAF_CHECK(read_angles(state, job, options->angles, &count));
     else if (!state->scan.flat.forward && isnan(options->arc) && tomo_stack_sibling(&state->data, "theta", &sibling))
         SHEAF_CHECK(read_angles(state, job, sibling.text, &count));
+    else if (isnan(options->arc) && state->nexus.angles.text[0])
+        SHEAF_CHECK(read_angles(state, job, state->nexus.angles.text, &count));
+    else if (isnan(options->arc) && state->nexus.kinds)
+        return sheaf_fail(SHEAF_BAD_INPUT,
+                          "%s has no sample/rotation_angle; name the angles with --angles FILE.h5:/path, or give --arc",
+                          state->nexus.frames.text);
     else
         SHEAF_CHECK(spread_angles(state, job, count));
     state->scan.flat.geometry.views = (int)count;

@@ -4,6 +4,8 @@
 
 #include <stdlib.h>
 
+static const char *const FRAME_PATHS[] = {"/exchange/data", "/data", NULL};
+
 static sheaf_status check_limit(const tomo_stack *stack, int axis, const char *what, int64_t most)
 {
     if (stack->members * stack->shape.size[axis] > TOMO_MOST_SLICES && axis == 0)
@@ -18,7 +20,7 @@ static sheaf_status check_limit(const tomo_stack *stack, int axis, const char *w
 /* Our own outputs say which they are, and either would pass for the other. */
 static sheaf_status check_kind(const tomo_stack *stack, const char *wanted)
 {
-    char *holds = sheaf_h5_file_attribute(stack->file, stack->dataset->path, "holds");
+    char *holds = stack->file ? sheaf_h5_file_attribute(stack->file, stack->dataset->path, "holds") : NULL;
     const bool wrong = holds && strcmp(holds, wanted) != 0;
     if (wrong)
         sheaf_set_message("%s holds %s; this command takes %s", stack->dataset->name.text, holds, wanted);
@@ -57,9 +59,11 @@ static sheaf_status select_rows(tomo *state)
 
 sheaf_status tomo_open_projections(tomo *state, sheaf_job *job)
 {
-    static const char *const paths[] = {"/exchange/data", "/data", NULL};
+
     const tomo_stack *data = &state->data;
-    SHEAF_CHECK(tomo_stack_open(&state->data, job, "projections", sheaf_job_request(job)->inputs[0], paths, 1));
+    SHEAF_CHECK(tomo_nexus_find(&state->nexus, job, sheaf_job_request(job)->inputs[0], state->options.keys));
+    SHEAF_CHECK(tomo_stack_open(&state->data, job, "projections", state->nexus.frames.text, FRAME_PATHS, 1));
+    SHEAF_CHECK(tomo_nexus_select(&state->nexus, TOMO_PROJECTION, &state->data));
     SHEAF_CHECK(check_kind(data, "projections"));
     SHEAF_CHECK(check_limit(data, 0, "views", TOMO_MOST_VIEWS));
     SHEAF_CHECK(check_limit(data, 1, "rows", TOMO_MOST_SLICES));
@@ -72,9 +76,13 @@ sheaf_status tomo_open_projections(tomo *state, sheaf_job *job)
 }
 
 static sheaf_status open_frames(tomo *state, sheaf_job *job, tomo_stack *frames, const char *role, const char *source,
-                                const char *name)
+                                const char *name, tomo_frame_kind kind)
 {
     sheaf_path sibling, path;
+    if (!source && tomo_nexus_has(&state->nexus, kind) && !state->data.members) {
+        SHEAF_CHECK(tomo_stack_open(frames, job, role, state->nexus.frames.text, FRAME_PATHS, 1));
+        return tomo_nexus_select(&state->nexus, kind, frames);
+    }
     if (!source && !tomo_stack_sibling(&state->data, name, &sibling))
         return SHEAF_OK;
     SHEAF_CHECK(sheaf_path_format(&path, "/exchange/%s", name));
@@ -90,6 +98,37 @@ static sheaf_status open_frames(tomo *state, sheaf_job *job, tomo_stack *frames,
     return check_limit(frames, 0, "frames", TOMO_MOST_VIEWS);
 }
 
+/* The mean of the finite values in the middle of the middle frame. */
+static sheaf_status sample_brightness(const tomo_stack *frames, double *mean)
+{
+    sheaf_status status = SHEAF_OK;
+    const int64_t *size = frames->shape.size, rows = sheaf_min(size[1], 256);
+    const sheaf_box middle = {3, {size[0] / 2, (size[1] - rows) / 2, 0}, {1, rows, size[2]}};
+    char *values = NULL;
+    float deviation = 0;
+    SHEAF_TRY(SHEAF_NEW(&values, tomo_stack_bytes(frames, middle)));
+    SHEAF_TRY(tomo_stack_read(frames, 0, middle, values, 1));
+    *mean =
+        sheaf_exposures_mean((sheaf_exposures){values, frames->dataset->type, (int)(rows * size[2])}, 1, 0, &deviation);
+done:
+    free(values);
+    return status;
+}
+
+static sheaf_status check_brightness(const tomo *state)
+{
+    double flat = 0, dark = 0;
+    SHEAF_CHECK(sample_brightness(&state->flats, &flat));
+    if (state->darks.dataset)
+        SHEAF_CHECK(sample_brightness(&state->darks, &dark));
+    if (flat <= dark)
+        return sheaf_fail(SHEAF_BAD_INPUT,
+                          "the flats of %s are no brighter than the darks: a middle frame averages %.6g against %.6g; "
+                          "are they swapped?",
+                          state->flats.dataset->name.text, flat, dark);
+    return SHEAF_OK;
+}
+
 sheaf_status tomo_open_flats(tomo *state, sheaf_job *job)
 {
     tomo_options *options = &state->options;
@@ -97,8 +136,8 @@ sheaf_status tomo_open_flats(tomo *state, sheaf_job *job)
     if (options->values > TOMO_COUNTS && (options->flats || options->darks))
         return sheaf_fail(SHEAF_BAD_INPUT, "--flats and --darks go with --values counts");
     if (options->values <= TOMO_COUNTS) {
-        SHEAF_CHECK(open_frames(state, job, &state->flats, "flats", options->flats, "data_white"));
-        SHEAF_CHECK(open_frames(state, job, &state->darks, "darks", options->darks, "data_dark"));
+        SHEAF_CHECK(open_frames(state, job, &state->flats, "flats", options->flats, "data_white", TOMO_FLAT));
+        SHEAF_CHECK(open_frames(state, job, &state->darks, "darks", options->darks, "data_dark", TOMO_DARK));
     }
     const bool looks_like_counts = options->values == TOMO_COUNTS ||
                                    (options->values < 0 && (state->darks.dataset || !sheaf_type_is_float(data->type)));
@@ -107,12 +146,14 @@ sheaf_status tomo_open_flats(tomo *state, sheaf_job *job)
                           "%s holds %s counts, with no flats beside it; name them with --flats, or say --values "
                           "integrals if it needs no correction",
                           data->name.text, sheaf_type_name(data->type));
+    if (state->flats.dataset)
+        SHEAF_CHECK(check_brightness(state));
     if (options->values < 0)
         options->values = state->flats.dataset ? TOMO_COUNTS : TOMO_INTEGRALS;
     state->take_log = options->values != TOMO_INTEGRALS;
 
     const sheaf_log *log = sheaf_job_log(job);
-    const sheaf_words shape = sheaf_shape_words(data->shape);
+    const sheaf_words shape = sheaf_shape_words(state->data.frames ? state->data.shape : data->shape);
     if (options->values == TOMO_COUNTS)
         sheaf_say(log, SHEAF_NOTE, "%s: %s %s counts, with %lld flats and %lld darks", data->name.text, shape.text,
                   sheaf_type_name(data->type), (long long)state->flats.shape.size[0],
@@ -129,6 +170,7 @@ void tomo_release(void *job_state)
     tomo_stack_close(&state->data);
     tomo_stack_close(&state->flats);
     tomo_stack_close(&state->darks);
+    free(state->nexus.kinds);
     free(state->angles);
     free(state->division.reaches);
 }

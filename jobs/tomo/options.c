@@ -62,8 +62,10 @@ const sheaf_option tomo_recon_options[] = {
      "Accept a fan or a cone whose arc is too short to see every line"},
     {"values", SHEAF_CHOICE, FIELD(values), "counts|transmission|integrals",
      "What the scan holds. Default: counts if it has flats, or else line integrals"},
-    {"flats", SHEAF_PATH, FIELD(flats), "FILE.h5:/path", "Frames of the open beam. Default: the scan's data_white"},
-    {"darks", SHEAF_PATH, FIELD(darks), "FILE.h5:/path", "Frames with no beam. Default: the scan's data_dark, or zero"},
+    {"flats", SHEAF_PATH, FIELD(flats), "INPUT",
+     "Frames of the open beam. Default: the scan's data_white, or its frames of key 1"},
+    {"darks", SHEAF_PATH, FIELD(darks), "INPUT",
+     "Frames with no beam. Default: the scan's data_dark, or its frames of key 2, or zero"},
     {"precision", SHEAF_CHOICE, FIELD(precision), "half|split|full", "How a card holds the operands", "half"},
     {0},
 };
@@ -73,6 +75,9 @@ const sheaf_option tomo_projection_input_options[] = {
      "The volume's size in voxels; but for a cone, Z is the number of rows. Default: as stored, or what the detector "
      "sees",
      .min = 1, .max = TOMO_MOST_SLICES, .fewest = 2, .most = 3},
+    {"keys", SHEAF_PATH, FIELD(keys), "FILE",
+     "What each frame is, as text or as FILE.h5:/path: 0 a projection, 1 a flat, 2 a dark, 3 ignored. Default: an "
+     "image_key beside the frames"},
     {"rows", SHEAF_SPAN, FIELD(rows), "FIRST:END",
      "Only these detector rows, counted from 0; END is left out. In a cone, the slices level with them",
      .max = TOMO_MOST_SLICES},

@@ -27,7 +27,7 @@ typedef struct {
 
     int method, window, zero_padding, values, offset_axis;
     bool partial_arc;
-    const char *flats, *darks;
+    const char *flats, *darks, *keys;
 } tomo_options;
 
 extern const sheaf_option tomo_geometry_options[], tomo_work_options[], tomo_projection_input_options[];

@@ -2,17 +2,19 @@
 #pragma once
 
 #include "mpi/job.h"
+#include "src/number_list.h"
 
 typedef struct {
-    sheaf_h5_file *file;
+    sheaf_h5_file *file;    /* NULL for images */
     sheaf_dataset *dataset; /* NULL if there is none */
     sheaf_shape shape;
     int64_t members; /* 0 unless it is a batch */
+    int64_t *frames; /* the dataset's index of each, if it takes only some */
     int added_axis;  /* that a dataset of two axes lacks; -1 if it has three */
 } tomo_stack;
 
-/* Opens "FILE.h5:/path", or in a bare file the first of `paths` (ending with NULL) that it has. The job then depends
- * on it, as `role`. */
+/* Opens images, or "FILE.h5:/path", or in a bare file the first of `paths` (ending with NULL) that it has. The job then
+ * depends on it, as `role`. */
 sheaf_status tomo_stack_open(tomo_stack *stack, sheaf_job *job, const char *role, const char *source,
                              const char *const *paths, int axis_to_add);
 void tomo_stack_close(tomo_stack *stack);
@@ -25,3 +27,7 @@ sheaf_status tomo_stack_read(const tomo_stack *stack, int64_t member, sheaf_box 
 /* Both are 0 for a stack that is not there. */
 int64_t tomo_stack_bytes(const tomo_stack *stack, sheaf_box box);
 int64_t tomo_stack_read_bytes(const tomo_stack *stack, int threads);
+
+/* A number for each frame, from a text file, "FILE.h5:/path", or `usual_path` in a bare file. */
+sheaf_status tomo_read_list(const char *source, const char *usual_path, const char *const *headings,
+                            sheaf_number_list *list);

@@ -1,8 +1,8 @@
 /* The state of a tomography job, and the steps that its commands are made of. */
 #pragma once
 
+#include "jobs/tomo/nexus.h"
 #include "jobs/tomo/options.h"
-#include "jobs/tomo/stack.h"
 #include "kernels/tomo/ops.h"
 #include "kernels/tomo/ramp.h"
 #include "kernels/tomo/redundancy.h"
@@ -20,6 +20,7 @@ typedef struct {
 typedef struct {
     tomo_options options; /* first, since the option tables count from the start of the state */
 
+    tomo_nexus nexus;
     tomo_stack data, flats, darks;
     sheaf_box selection; /* of the data; everything else counts from its corner */
     bool take_log, filters;

@@ -16,3 +16,6 @@ struct sheaf_dataset_access {
 
 int64_t sheaf_dataset_chunks(const sheaf_dataset *dataset);
 sheaf_status sheaf_dataset_stamp(const sheaf_dataset *dataset, int64_t *bytes, int64_t *changed_ns);
+
+sheaf_status sheaf_h5_dataset_read(sheaf_dataset *dataset, sheaf_box box, void *values, int threads);
+int64_t sheaf_h5_dataset_read_bytes(const sheaf_dataset *dataset, int threads);

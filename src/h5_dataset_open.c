@@ -1,4 +1,4 @@
-#include "src/dataset_access.h"
+#include "src/h5_dataset.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -196,10 +196,26 @@ sheaf_status sheaf_dataset_stamp(const sheaf_dataset *dataset, int64_t *bytes, i
     return SHEAF_OK;
 }
 
+static void release(sheaf_dataset *dataset)
+{
+    if (!dataset->access)
+        return;
+    sheaf_h5_enter();
+    sheaf_h5_close(dataset->access->id);
+    sheaf_h5_leave();
+    if (dataset->access->descriptor >= 0)
+        close(dataset->access->descriptor);
+    free(dataset->access->addresses);
+    free(dataset->access);
+}
+
+static const sheaf_dataset_format format = {sheaf_h5_dataset_read, sheaf_h5_dataset_read_bytes, release};
+
 sheaf_status sheaf_dataset_open(const sheaf_h5_file *file, const char *path, sheaf_dataset **result)
 {
     SHEAF_CHECK(SHEAF_NEW(result, 1));
     sheaf_dataset *dataset = *result;
+    dataset->format = &format;
     SHEAF_CHECK(SHEAF_NEW(&dataset->access, 1));
     struct sheaf_dataset_access *access = dataset->access;
     access->id = access->descriptor = -1;
@@ -217,21 +233,4 @@ sheaf_status sheaf_dataset_open(const sheaf_h5_file *file, const char *path, she
     if (access->descriptor < 0)
         return sheaf_fail_errno(SHEAF_BAD_INPUT, dataset->file.text, "open the file");
     return sheaf_dataset_stamp(dataset, &dataset->file_bytes, &dataset->file_changed_ns);
-}
-
-void sheaf_dataset_close(sheaf_dataset *dataset)
-{
-    if (dataset && dataset->access) {
-        sheaf_h5_enter();
-        sheaf_h5_close(dataset->access->id);
-        sheaf_h5_leave();
-        if (dataset->access->descriptor >= 0)
-            close(dataset->access->descriptor);
-        free(dataset->access->addresses);
-        free(dataset->access);
-        for (int index = 0; index < dataset->source_count; index++)
-            free(dataset->sources[index]);
-        free(dataset->sources);
-    }
-    free(dataset);
 }

@@ -1,4 +1,4 @@
-#include "src/dataset_access.h"
+#include "src/h5_dataset.h"
 #include "src/raw.h"
 
 #include <stdlib.h>
@@ -178,13 +178,12 @@ sheaf_status sheaf_dataset_read_as(sheaf_dataset *dataset, sheaf_box box, sheaf_
     return SHEAF_OK;
 }
 
-sheaf_status sheaf_dataset_read(sheaf_dataset *dataset, sheaf_box box, void *values, int threads)
+sheaf_status sheaf_h5_dataset_read(sheaf_dataset *dataset, sheaf_box box, void *values, int threads)
 {
     const sheaf_storage storage = dataset->access->storage;
     const sheaf_raw raw = raw_at(dataset, dataset->access->addresses[0], sheaf_box_whole(dataset->shape));
     sheaf_status status = SHEAF_OK;
-    if (sheaf_box_elements(box) == 0)
-        return SHEAF_OK;
+
     if (storage == SHEAF_CONTIGUOUS && box.rank > 0)
         status = sheaf_raw_read(&raw, box, values, box, threads);
     else if (storage == SHEAF_PLAIN_CHUNKS || dataset->compressed)
@@ -199,7 +198,7 @@ sheaf_status sheaf_dataset_read(sheaf_dataset *dataset, sheaf_box box, void *val
     return status;
 }
 
-int64_t sheaf_dataset_read_bytes(const sheaf_dataset *dataset, int threads)
+int64_t sheaf_h5_dataset_read_bytes(const sheaf_dataset *dataset, int threads)
 {
     return dataset->compressed ? chunk_threads(dataset, threads) * decoding_room(dataset) : 0;
 }
