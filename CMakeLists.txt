@@ -44,7 +44,7 @@ endfunction()
 
 sheaf_layer(sheaf_ground src)
 target_link_libraries(sheaf_ground PUBLIC sheaf_flags
-    PRIVATE HDF5::HDF5 MPI::MPI_C PNG::PNG TIFF::TIFF ZLIB::ZLIB PkgConfig::YAML)
+    PRIVATE HDF5::HDF5 MPI::MPI_C PNG::PNG TIFF::TIFF ZLIB::ZLIB PkgConfig::LZ4 PkgConfig::YAML)
 
 sheaf_layer(sheaf_kernels kernels)
 target_link_libraries(sheaf_kernels PUBLIC sheaf_ground PRIVATE PkgConfig::FFTW)

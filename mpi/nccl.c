@@ -2,6 +2,7 @@
 #include "mpi/team_mpi.h"
 #include "src/clock.h"
 
+#include <assert.h>
 #include <nccl.h>
 #include <stdlib.h>
 
@@ -47,6 +48,7 @@ sheaf_status sheaf_nccl_open(sheaf_team *team, sheaf_nccl **nccl)
     if (status == SHEAF_OK && team->rank == 0)
         status = check(ncclGetUniqueId(&id));
     SHEAF_CHECK(sheaf_team_agree(team, status));
+    assert(*nccl);
     SHEAF_CHECK(sheaf_team_tell(team, &id, sizeof id));
     ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
     config.blocking = 0; /* only then is it safe to abort */

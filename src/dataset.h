@@ -32,7 +32,7 @@ struct sheaf_dataset {
     };
 };
 
-/* Contiguous data, plain chunks and gzip chunks are read on many threads, outside the HDF5 library.
+/* Contiguous data, plain chunks and those of src/codec.h are read on many threads, outside the HDF5 library.
  * It may outlive `file`. What would read as zeros or fail midway (a missing source file or filter) is refused here. */
 sheaf_status sheaf_dataset_open(const sheaf_h5_file *file, const char *path, sheaf_dataset **dataset);
 /* Whether a name is that of a TIFF file, a folder, or a pattern such as "proj_*.tif". */

@@ -1,16 +1,18 @@
 /* What opening a dataset finds out for reading it. */
 #pragma once
 
+#include "src/codec.h"
 #include "src/dataset.h"
 #include "src/h5.h"
 
-typedef enum { SHEAF_THROUGH_HDF5, SHEAF_CONTIGUOUS, SHEAF_PLAIN_CHUNKS, SHEAF_GZIP_CHUNKS } sheaf_storage;
+typedef enum { SHEAF_THROUGH_HDF5, SHEAF_CONTIGUOUS, SHEAF_PLAIN_CHUNKS, SHEAF_CODED_CHUNKS } sheaf_storage;
 
 struct sheaf_dataset_access {
     hid_t id;
     int descriptor;
     sheaf_storage storage;
-    bool shuffled;      /* before gzip */
+    sheaf_codec codec;
+    bool shuffled;      /* before that */
     int64_t *addresses; /* of the data, or of each plain chunk; 0 until it has been looked up */
 };
 

@@ -109,7 +109,19 @@ static sheaf_status find_sources(sheaf_dataset *dataset, hid_t creation)
     return SHEAF_OK;
 }
 
-static sheaf_status inspect_chunks(sheaf_dataset *dataset, hid_t creation)
+/* Whether the last of a dataset's filters is one that we decode ourselves. */
+static bool find_codec(hid_t creation, int filters, sheaf_codec *codec)
+{
+    enum { LZ4_FILTER = 32004, BITSHUFFLE_FILTER = 32008, WITH_LZ4 = 2 };
+    unsigned settings[5] = {0};
+    size_t count = SHEAF_COUNT(settings);
+    const H5Z_filter_t filter = H5Pget_filter2(creation, (unsigned)filters - 1, NULL, &count, settings, 0, NULL, NULL);
+    *codec = filter == LZ4_FILTER ? SHEAF_LZ4 : filter == BITSHUFFLE_FILTER ? SHEAF_BITSHUFFLE_LZ4 : SHEAF_GZIP;
+    return filter == H5Z_FILTER_DEFLATE || filter == LZ4_FILTER ||
+           (filter == BITSHUFFLE_FILTER && settings[4] == WITH_LZ4);
+}
+
+static sheaf_status inspect_chunks(sheaf_dataset *dataset, hid_t creation, bool native)
 {
     struct sheaf_dataset_access *access = dataset->access;
     hsize_t sizes[SHEAF_MAX_RANK];
@@ -117,16 +129,18 @@ static sheaf_status inspect_chunks(sheaf_dataset *dataset, hid_t creation)
     for (int axis = 0; axis < dataset->chunk.rank; axis++)
         dataset->chunk.size[axis] = (int64_t)sizes[axis];
     const int filters = H5Pget_nfilters(creation);
-    H5Z_filter_t filter = H5Z_FILTER_NONE;
-    for (int index = 0; index < filters; index++) {
+    access->shuffled =
+        filters > 1 && H5Pget_filter2(creation, 0, NULL, NULL, NULL, 0, NULL, NULL) == H5Z_FILTER_SHUFFLE;
+    const bool coded = native && filters == 1 + access->shuffled && find_codec(creation, filters, &access->codec);
+    for (int index = 0; index < filters && !coded; index++) {
         char name[64] = "";
-        filter = H5Pget_filter2(creation, (unsigned)index, NULL, NULL, NULL, sizeof name, name, NULL);
+        const H5Z_filter_t filter =
+            H5Pget_filter2(creation, (unsigned)index, NULL, NULL, NULL, sizeof name, name, NULL);
         if (H5Zfilter_avail(filter) <= 0)
             return sheaf_fail(SHEAF_BAD_INPUT,
                               "%s is compressed with HDF5 filter %d (%s), which is not installed; name the folder "
                               "of its plugin in HDF5_PLUGIN_PATH",
                               dataset->name.text, filter, name);
-        access->shuffled |= index == 0 && filter == H5Z_FILTER_SHUFFLE;
     }
     const hid_t space = H5Dget_space(access->id);
     hsize_t written = 0;
@@ -134,8 +148,8 @@ static sheaf_status inspect_chunks(sheaf_dataset *dataset, hid_t creation)
         dataset->unwritten_chunks = sheaf_dataset_chunks(dataset) - (int64_t)written;
     sheaf_h5_close(space);
     dataset->compressed = filters > 0;
-    if (filter == H5Z_FILTER_DEFLATE && filters == 1 + access->shuffled)
-        access->storage = SHEAF_GZIP_CHUNKS;
+    if (coded)
+        access->storage = SHEAF_CODED_CHUNKS;
     else if (filters == 0 && sheaf_dataset_chunks(dataset) <= MOST_ADDRESSED_CHUNKS)
         access->storage = SHEAF_PLAIN_CHUNKS;
     return SHEAF_OK;
@@ -165,7 +179,7 @@ static sheaf_status inspect(sheaf_dataset *dataset)
     if (layout == H5D_VIRTUAL)
         SHEAF_TRY(find_sources(dataset, creation));
     else if (layout == H5D_CHUNKED)
-        SHEAF_TRY(inspect_chunks(dataset, creation));
+        SHEAF_TRY(inspect_chunks(dataset, creation, native));
     else if (layout == H5D_CONTIGUOUS && H5Dget_storage_size(access->id) > 0 && H5Pget_external_count(creation) == 0)
         access->storage = SHEAF_CONTIGUOUS;
     if (!native || (access->storage == SHEAF_PLAIN_CHUNKS && has_user_block(access->id)))

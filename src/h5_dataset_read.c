@@ -2,7 +2,6 @@
 #include "src/raw.h"
 
 #include <stdlib.h>
-#include <zlib.h>
 
 /* The library is held for at most this much at a time, so that the writer gets its turns. */
 static const int64_t TURN_BYTES = 16 * SHEAF_MIB;
@@ -71,25 +70,18 @@ static int64_t chunk_bytes(const sheaf_dataset *dataset)
     return sheaf_shape_elements(dataset->chunk) * sheaf_type_size(dataset->type);
 }
 
-/* Room for a chunk as stored, and again as decompressed. */
+/* Noise grows a little when it is compressed. */
 static int64_t stored_room(const sheaf_dataset *dataset)
 {
-    return (int64_t)compressBound((uLong)chunk_bytes(dataset));
+    return chunk_bytes(dataset) + chunk_bytes(dataset) / 8 + 1024;
 }
 
 static int64_t decoding_room(const sheaf_dataset *dataset)
 {
-    return stored_room(dataset) + chunk_bytes(dataset);
+    return stored_room(dataset) + (dataset->access->codec == SHEAF_BITSHUFFLE_LZ4 ? 2 : 1) * chunk_bytes(dataset);
 }
 
-static void unshuffle(unsigned char *restrict target, const unsigned char *restrict planes, int64_t count, int64_t size)
-{
-    for (int64_t byte = 0; byte < size; byte++)
-        for (int64_t index = 0; index < count; index++)
-            target[index * size + byte] = planes[byte * count + index];
-}
-
-static sheaf_status read_gzip_chunk(const request *wanted, sheaf_box chunk, unsigned char *room)
+static sheaf_status read_coded_chunk(const request *wanted, sheaf_box chunk, unsigned char *room)
 {
     const sheaf_dataset *dataset = wanted->dataset;
     const hid_t id = dataset->access->id;
@@ -104,12 +96,13 @@ static sheaf_status read_gzip_chunk(const request *wanted, sheaf_box chunk, unsi
     sheaf_h5_leave();
     if (!fetched || skipped_filters)
         return read_through_library(wanted, sheaf_box_overlap(chunk, wanted->box));
-    uLongf length = (uLongf)chunk_bytes(dataset);
-    if (uncompress(values, &length, stored, size) != Z_OK || length != (uLongf)chunk_bytes(dataset))
+    const int64_t bytes = chunk_bytes(dataset);
+    if (!sheaf_decode(dataset->access->codec, (sheaf_span){stored, (int64_t)size}, (sheaf_span){values, bytes},
+                      values + bytes, sheaf_type_size(dataset->type)))
         return sheaf_fail(SHEAF_BAD_INPUT, "%s is damaged: a chunk at index %lld of its first axis does not decompress",
                           dataset->name.text, (long long)chunk.first[0]);
     if (dataset->access->shuffled) {
-        unshuffle(stored, values, sheaf_box_elements(chunk), sheaf_type_size(dataset->type));
+        sheaf_unshuffle(stored, values, sheaf_box_elements(chunk), sheaf_type_size(dataset->type));
         values = stored;
     }
     sheaf_box_copy(wanted->values, wanted->box, values, chunk, sheaf_type_size(dataset->type));
@@ -118,7 +111,7 @@ static sheaf_status read_gzip_chunk(const request *wanted, sheaf_box chunk, unsi
 
 static int chunk_threads(const sheaf_dataset *dataset, int threads)
 {
-    if (dataset->access->storage == SHEAF_GZIP_CHUNKS)
+    if (dataset->access->storage == SHEAF_CODED_CHUNKS)
         return (int)sheaf_clamp(DECODING_BYTES / decoding_room(dataset), 1, threads);
     return dataset->access->storage == SHEAF_PLAIN_CHUNKS ? threads : 1;
 }
@@ -128,10 +121,10 @@ static sheaf_status read_chunk(const request *wanted, sheaf_box chunk, unsigned 
     switch (wanted->dataset->access->storage) {
     case SHEAF_PLAIN_CHUNKS:
         return read_plain_chunk(wanted, chunk);
-    case SHEAF_GZIP_CHUNKS:
+    case SHEAF_CODED_CHUNKS:
         if (!*room)
             SHEAF_CHECK(SHEAF_NEW(room, decoding_room(wanted->dataset)));
-        return read_gzip_chunk(wanted, chunk, *room);
+        return read_coded_chunk(wanted, chunk, *room);
     default:
         return read_through_library(wanted, sheaf_box_overlap(chunk, wanted->box));
     }

@@ -1,6 +1,7 @@
 """A scan gives the same result however it is stored, and a result opens in the clients that users have."""
 
 import os
+import struct
 from pathlib import Path
 
 import h5py
@@ -50,6 +51,38 @@ def test_compressed_frames_pass_through_scratch_once(expected):
     assert "reorder: 70 views" in run("recon scan.h5 -o out.h5 --scratch scratch", ranks=2).stderr
     assert same_bits(read("out.h5"), expected)
     assert os.listdir("scratch") == []
+
+
+def lz4_chunk(chunk, bitshuffle):
+    """As the HDF5 filters 32008 and 32004 store it."""
+    compress = pytest.importorskip("lz4.block").compress
+    values = chunk.ravel()
+    whole = len(values) - len(values) % 8 * bitshuffle
+    stored = struct.pack(">QI", values.nbytes, 1024 * values.itemsize)
+    for block in np.split(values[:whole], range(1024, whole, 1024)):
+        if bitshuffle:
+            bits = np.unpackbits(block[:, None].view(np.uint8), 1, bitorder="little")
+            block = np.packbits(bits.T, 1, bitorder="little")
+        packed = compress(block.tobytes(), store_size=False)
+        packed = packed if bitshuffle or len(packed) < block.nbytes else block.tobytes()
+        stored += struct.pack(">I", len(packed)) + packed
+    return stored + values[whole:].tobytes()
+
+
+@pytest.mark.parametrize("dtype", ["u2", "f4"])
+@pytest.mark.parametrize("number", [32008, 32004], ids=["bitshuffle", "LZ4"])
+def test_detectors_compression_needs_no_plugin(number, dtype):
+    frames = SCAN["data"][:5, :101, :23].astype(dtype)
+    write("plain.h5", data=frames)
+    storage = {"compression": number, "compression_opts": (0, 5, frames.itemsize, 0, 2), "allow_unknown_filter": True}
+    chunks = [lz4_chunk(frame, bitshuffle=number == 32008) for frame in frames]
+    for name, cut in ("packed.h5", None), ("damaged.h5", -40):
+        with h5py.File(name, "w") as file:
+            dataset = file.create_dataset("data", frames.shape, dtype, chunks=(1, 101, 23), **storage)
+            for view, chunk in enumerate(chunks):
+                dataset.id.write_direct_chunk((view, 0, 0), chunk[:cut])
+    assert same_bits(result("backproject packed.h5"), result("backproject plain.h5"))
+    assert "does not decompress" in run("backproject damaged.h5 -o out.h5", status=3).stderr
 
 
 def test_links_and_virtual_datasets_lead_from_the_master_file(expected):

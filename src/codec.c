@@ -1,0 +1,92 @@
+#include "src/codec.h"
+
+#include "src/numeric.h"
+
+#include <lz4.h>
+#include <string.h>
+#include <zlib.h>
+
+void sheaf_unshuffle(unsigned char *restrict target, const unsigned char *restrict planes, int64_t count,
+                     int64_t element_size)
+{
+    for (int64_t byte = 0; byte < element_size; byte++)
+        for (int64_t index = 0; index < count; index++)
+            target[index * element_size + byte] = planes[byte * count + index];
+}
+
+/* Of 8 x 8 bits, a row to a byte. */
+static uint64_t transpose_bits(uint64_t bits)
+{
+    static const uint64_t masks[] = {0x00aa00aa00aa00aa, 0x0000cccc0000cccc, 0x00000000f0f0f0f0};
+    for (int step = 0, shift = 7; step < 3; step++, shift *= 2) {
+        const uint64_t moving = (bits ^ bits >> shift) & masks[step];
+        bits ^= moving ^ moving << shift;
+    }
+    return bits;
+}
+
+/* Bitshuffle puts the first bits of all elements first. `count` is a multiple of 8. */
+static void unshuffle_bits(unsigned char *restrict target, const unsigned char *restrict planes, int64_t count,
+                           int64_t element_size)
+{
+    for (int64_t byte = 0; byte < element_size; byte++)
+        for (int64_t eight = 0; eight < count / 8; eight++) {
+            uint64_t bits = 0;
+            for (int bit = 0; bit < 8; bit++)
+                bits |= (uint64_t)planes[byte * count + bit * (count / 8) + eight] << 8 * bit;
+            bits = transpose_bits(bits);
+            for (int index = 0; index < 8; index++)
+                target[(8 * eight + index) * element_size + byte] = (unsigned char)(bits >> 8 * index);
+        }
+}
+
+/* A big-endian number from the front of `*stored`; -1 if it is too short. */
+static int64_t take_number(sheaf_span *stored, int bytes)
+{
+    uint64_t number = 0;
+    if (stored->count < bytes)
+        return -1;
+    for (int index = 0; index < bytes; index++, stored->count--)
+        number = number << 8 | *stored->bytes++;
+    return (int64_t)number;
+}
+
+/* The LZ4 filter, but not bitshuffle, stores a block that does not shrink as it is. */
+static bool take_block(sheaf_span *stored, unsigned char *target, int64_t bytes, bool may_be_raw)
+{
+    const int64_t length = take_number(stored, 4);
+    if (length < 0 || length > sheaf_min(stored->count, LZ4_MAX_INPUT_SIZE) || bytes > LZ4_MAX_INPUT_SIZE)
+        return false;
+    const unsigned char *source = stored->bytes;
+    *stored = (sheaf_span){stored->bytes + length, stored->count - length};
+    if (!may_be_raw || length != bytes)
+        return LZ4_decompress_safe((const char *)source, (char *)target, (int)length, (int)bytes) == bytes;
+    memcpy(target, source, (size_t)bytes);
+    return true;
+}
+
+bool sheaf_decode(sheaf_codec codec, sheaf_span stored, sheaf_span values, unsigned char *spare, int64_t element_size)
+{
+    if (codec == SHEAF_GZIP) {
+        uLongf length = (uLongf)values.count;
+        return uncompress(values.bytes, &length, stored.bytes, (uLong)stored.count) == Z_OK &&
+               length == (uLongf)values.count;
+    }
+    const bool shuffled = codec == SHEAF_BITSHUFFLE_LZ4;
+    const int64_t total = take_number(&stored, 8), block = take_number(&stored, 4),
+                  step = shuffled ? 8 * element_size : 1;
+    const int64_t rest = values.count % step; /* which follows the blocks, as it is */
+    if (total != values.count || block <= 0 || block % step != 0)
+        return false;
+    for (int64_t done = 0; done < total - rest; done += block) {
+        const int64_t bytes = sheaf_min(block, total - rest - done);
+        if (!take_block(&stored, shuffled ? spare : values.bytes + done, bytes, !shuffled))
+            return false;
+        if (shuffled)
+            unshuffle_bits(values.bytes + done, spare, bytes / element_size, element_size);
+    }
+    if (stored.count < rest)
+        return false;
+    memcpy(values.bytes + total - rest, stored.bytes, (size_t)rest);
+    return true;
+}
