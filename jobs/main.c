@@ -75,8 +75,9 @@ static sheaf_status parse(int argc, char **argv, sheaf_request *request, sheaf_i
     }
     SHEAF_CHECK(sheaf_flags_parse(groups, argc - 2, argv + 2, &request->input_count));
     if (request->input_count > command->most_inputs)
-        return sheaf_fail(SHEAF_BAD_INPUT, "\"%s\" is one input too many: sheaf %s %s",
-                          request->inputs[command->most_inputs], command->name, command->operands);
+        return sheaf_fail(SHEAF_BAD_INPUT, "\"%s\" is one input too many: sheaf %s %s%s",
+                          request->inputs[command->most_inputs], command->name, command->operands,
+                          sheaf_names_images(request->inputs[command->most_inputs]) ? "; put a pattern in quotes" : "");
     if (request->input_count < command->fewest_inputs)
         return sheaf_fail(SHEAF_BAD_INPUT, "an input is missing: sheaf %s %s", command->name, command->operands);
     return SHEAF_OK;

@@ -25,6 +25,7 @@ struct sheaf_dataset {
     int64_t file_bytes, file_changed_ns; /* at opening */
     char **sources;                      /* the files of a virtual dataset, or of the images */
     int source_count;
+    int first_gap;            /* the first image whose number does not follow evenly, or 0 */
     int64_t unwritten_chunks; /* which read as the fill value */
     union {
         struct sheaf_dataset_access *access;

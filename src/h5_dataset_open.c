@@ -66,27 +66,46 @@ static sheaf_status find_type(sheaf_dataset *dataset, bool *native)
     return SHEAF_OK;
 }
 
-/* Looks where HDF5 will: it reads a source that it cannot find as zeros, with no error. */
-static bool source_opens(const sheaf_dataset *dataset, const char *name, const char *path, sheaf_path *found)
+static sheaf_status check_filters(const char *name, hid_t creation)
+{
+    for (int index = 0; index < H5Pget_nfilters(creation); index++) {
+        char title[64] = "";
+        const H5Z_filter_t filter =
+            H5Pget_filter2(creation, (unsigned)index, NULL, NULL, NULL, sizeof title, title, NULL);
+        if (H5Zfilter_avail(filter) <= 0)
+            return sheaf_fail(SHEAF_BAD_INPUT,
+                              "%s is compressed with HDF5 filter %d (%s), which is not installed; name the folder of "
+                              "its plugin in HDF5_PLUGIN_PATH",
+                              name, filter, title);
+    }
+    return SHEAF_OK;
+}
+
+/* Looks where HDF5 will: it reads a source that it cannot find as zeros, with no error. Returns the source's creation
+ * properties, or a negative number. */
+static hid_t open_source(const sheaf_dataset *dataset, const char *name, const char *path, sheaf_path *found)
 {
     const sheaf_path folder = sheaf_path_folder(dataset->file.text);
     const char *prefix = getenv("HDF5_VDS_PREFIX");
     const char *relative = name[0] == '/' ? sheaf_path_base(name) : name;
     const char *const folders[] = {NULL, prefix ? prefix : folder.text, folder.text, "."};
-    bool opens = false;
-    for (int index = 0; index < SHEAF_COUNT(folders) && !opens; index++) {
+    const bool itself = strcmp(name, ".") == 0;
+    hid_t creation = H5I_INVALID_HID;
+    for (int index = 0; index < SHEAF_COUNT(folders) && creation < 0; index++) {
         if (folders[index])
             sheaf_path_format(found, "%s/%s", folders[index], relative);
         else
-            sheaf_path_format(found, "%s", strcmp(name, ".") == 0 ? dataset->file.text : name);
+            sheaf_path_format(found, "%s", itself ? dataset->file.text : name);
         const hid_t own = H5Iget_file_id(dataset->access->id), properties = H5Fget_access_plist(own);
-        const hid_t file = H5Fopen(found->text, H5F_ACC_RDONLY, properties);
-        opens = file >= 0 && H5Oexists_by_name(file, path, H5P_DEFAULT) > 0;
+        const hid_t file = itself ? H5Freopen(own) : H5Fopen(found->text, H5F_ACC_RDONLY, properties);
+        const hid_t source = H5Dopen2(file, path, H5P_DEFAULT);
+        creation = H5Dget_create_plist(source);
+        sheaf_h5_close(source);
         sheaf_h5_close(file);
         sheaf_h5_close(properties);
         sheaf_h5_close(own);
     }
-    return opens;
+    return creation;
 }
 
 static sheaf_status find_sources(sheaf_dataset *dataset, hid_t creation)
@@ -100,9 +119,13 @@ static sheaf_status find_sources(sheaf_dataset *dataset, hid_t creation)
         H5Pget_virtual_dsetname(creation, index, path.text, sizeof path);
         if (strchr(name.text, '%') || strchr(path.text, '%')) /* a pattern */
             continue;
-        if (!source_opens(dataset, name.text, path.text, &found))
+        const hid_t source = open_source(dataset, name.text, path.text, &found);
+        if (source < 0)
             return sheaf_fail(SHEAF_BAD_INPUT, "%s takes its values from %s:%s, which cannot be opened",
                               dataset->name.text, name.text, path.text);
+        const sheaf_status status = check_filters(found.text, source);
+        sheaf_h5_close(source);
+        SHEAF_CHECK(status);
         if (!(dataset->sources[dataset->source_count++] = strdup(found.text)))
             return sheaf_fail(SHEAF_FAILED, "out of host memory");
     }
@@ -132,16 +155,8 @@ static sheaf_status inspect_chunks(sheaf_dataset *dataset, hid_t creation, bool 
     access->shuffled =
         filters > 1 && H5Pget_filter2(creation, 0, NULL, NULL, NULL, 0, NULL, NULL) == H5Z_FILTER_SHUFFLE;
     const bool coded = native && filters == 1 + access->shuffled && find_codec(creation, filters, &access->codec);
-    for (int index = 0; index < filters && !coded; index++) {
-        char name[64] = "";
-        const H5Z_filter_t filter =
-            H5Pget_filter2(creation, (unsigned)index, NULL, NULL, NULL, sizeof name, name, NULL);
-        if (H5Zfilter_avail(filter) <= 0)
-            return sheaf_fail(SHEAF_BAD_INPUT,
-                              "%s is compressed with HDF5 filter %d (%s), which is not installed; name the folder "
-                              "of its plugin in HDF5_PLUGIN_PATH",
-                              dataset->name.text, filter, name);
-    }
+    if (!coded)
+        SHEAF_CHECK(check_filters(dataset->name.text, creation));
     const hid_t space = H5Dget_space(access->id);
     hsize_t written = 0;
     if (H5Dget_num_chunks(access->id, space, &written) >= 0)

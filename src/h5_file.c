@@ -139,6 +139,7 @@ char *sheaf_h5_file_text(const sheaf_h5_file *file, const char *path)
 typedef struct {
     bool (*visit)(void *user, const char *path, const char *what);
     void *user;
+    const char *prefix; /* the external link that is being followed, or NULL */
 } visitor;
 
 static void describe(hid_t dataset, char *what, size_t size)
@@ -166,10 +167,15 @@ static herr_t visit_link(hid_t root, const char *name, const H5L_info_t *link, v
     const hid_t object = link->type == H5L_TYPE_SOFT ? H5I_INVALID_HID : H5Oopen(root, name, H5P_DEFAULT);
     bool going_on = true;
     sheaf_path path;
-    if (object >= 0 && H5Iget_type(object) == H5I_DATASET && sheaf_path_format(&path, "/%s", name) == SHEAF_OK) {
+    const bool named =
+        object >= 0 && sheaf_path_format(&path, "%s/%s", caller->prefix ? caller->prefix : "", name) == SHEAF_OK;
+    if (named && H5Iget_type(object) == H5I_DATASET) {
         char what[256];
         describe(object, what, sizeof what);
         going_on = caller->visit(caller->user, path.text, what);
+    } else if (named && link->type == H5L_TYPE_EXTERNAL && !caller->prefix) { /* only one deep, since links can loop */
+        going_on = H5Lvisit(object, H5_INDEX_NAME, H5_ITER_INC, visit_link,
+                            &(visitor){caller->visit, caller->user, path.text}) <= 0;
     }
     sheaf_h5_close(object);
     return !going_on;

@@ -1,118 +1,12 @@
+#include "src/series.h"
 #include "src/tiff_dataset.h"
 
-#include <dirent.h>
-#include <fnmatch.h>
 #include <stdlib.h>
 
 enum { MOST_PAGES = 1 << 24 };
 
 /* Of a strip or a tile, which is decompressed whole. */
 static const int64_t LARGEST_BLOCK = 2048 * SHEAF_MIB;
-
-static bool has_tiff_ending(const char *name)
-{
-    return sheaf_path_ends_with(name, ".tif") || sheaf_path_ends_with(name, ".tiff");
-}
-
-bool sheaf_names_images(const char *name)
-{
-    return has_tiff_ending(name) || sheaf_path_is_folder(name) ||
-           (!sheaf_path_exists(name) && strpbrk(sheaf_path_base(name), "*?"));
-}
-
-/* Runs of digits count as numbers, however many zeros lead them. */
-static int by_number(const struct dirent **left, const struct dirent **right)
-{
-    const char *a = (*left)->d_name, *b = (*right)->d_name;
-    while (*a && *b) {
-        char *after_a = NULL, *after_b = NULL;
-        if (strspn(a, "0123456789") && strspn(b, "0123456789")) {
-            const unsigned long long x = strtoull(a, &after_a, 10), y = strtoull(b, &after_b, 10);
-            if (x != y)
-                return x < y ? -1 : 1;
-            a = after_a, b = after_b;
-        } else if (*a != *b) {
-            break;
-        } else {
-            a++, b++;
-        }
-    }
-    return *a != *b ? (unsigned char)*a - (unsigned char)*b : strcmp((*left)->d_name, (*right)->d_name);
-}
-
-static sheaf_status add_source(sheaf_dataset *dataset, const char *folder, const char *name)
-{
-    sheaf_path path;
-    SHEAF_CHECK(
-        sheaf_path_format(&path, "%s%s%s", folder, !*folder || sheaf_path_ends_with(folder, "/") ? "" : "/", name));
-    return (dataset->sources[dataset->source_count++] = strdup(path.text))
-               ? SHEAF_OK
-               : sheaf_fail(SHEAF_FAILED, "out of host memory");
-}
-
-static sheaf_status list_sources(sheaf_dataset *dataset)
-{
-    const char *name = dataset->name.text;
-    const bool is_folder = sheaf_path_is_folder(name);
-    if (!is_folder && (sheaf_path_exists(name) || !strpbrk(sheaf_path_base(name), "*?"))) {
-        SHEAF_CHECK(SHEAF_NEW(&dataset->sources, 1));
-        return add_source(dataset, "", name);
-    }
-    const sheaf_path folder = is_folder ? dataset->name : sheaf_path_folder(name);
-    struct dirent **entries = NULL;
-    const int count = scandir(folder.text, &entries, NULL, by_number);
-    if (count < 0)
-        return sheaf_fail_errno(SHEAF_BAD_INPUT, folder.text, "list the folder");
-    sheaf_status status = SHEAF_NEW(&dataset->sources, count);
-    for (int index = 0; index < count; index++) {
-        const char *entry = entries[index]->d_name;
-        if (status == SHEAF_OK && has_tiff_ending(entry) &&
-            fnmatch(is_folder ? "*" : sheaf_path_base(name), entry, FNM_PERIOD) == 0)
-            status = add_source(dataset, folder.text, entry);
-        free(entries[index]);
-    }
-    free(entries);
-    if (status == SHEAF_OK && dataset->source_count == 0)
-        return sheaf_fail(SHEAF_BAD_INPUT, is_folder ? "%s has no TIFF files" : "%s matches no TIFF file", name);
-    return status;
-}
-
-/* The part of a file's name before its last number. */
-static size_t series_length(const char *name)
-{
-    size_t length = strlen(name);
-    while (length > 0 && name[length - 1] != '/' && !strchr("0123456789", name[length - 1]))
-        length--;
-    while (length > 0 && strchr("0123456789", name[length - 1]))
-        length--;
-    return length;
-}
-
-static bool is_ending(const char *rest)
-{
-    return strcasecmp(rest, "tif") == 0 || strcasecmp(rest, "tiff") == 0;
-}
-
-/* Flats, darks and previews often lie among the projections, and would pass for them. Numbers may differ anywhere in
- * the names, but no letter may. */
-static sheaf_status check_one_series(const sheaf_dataset *dataset)
-{
-    for (int index = 1; index < dataset->source_count; index++) {
-        const char *a = sheaf_path_base(dataset->sources[0]), *b = sheaf_path_base(dataset->sources[index]);
-        for (;; a++, b++) {
-            a += strspn(a, "0123456789.-"), b += strspn(b, "0123456789.-");
-            if (*a != *b || is_ending(a))
-                break;
-        }
-        if (!is_ending(a) || !is_ending(b))
-            return sheaf_fail(
-                SHEAF_BAD_INPUT,
-                "%s has more than one series, such as %s and %s; name one with a quoted pattern, as in '%.*s*'",
-                dataset->name.text, sheaf_path_base(dataset->sources[0]), sheaf_path_base(dataset->sources[index]),
-                (int)series_length(dataset->sources[index]), dataset->sources[index]);
-    }
-    return SHEAF_OK;
-}
 
 void sheaf_tiff_block_size(TIFF *tiff, int64_t size[2])
 {
@@ -204,32 +98,57 @@ static sheaf_status add_page(sheaf_dataset *dataset, struct sheaf_tiff_page page
     return SHEAF_OK;
 }
 
-/* A number in a description by ImageJ or OME, or else 1. */
-static int64_t described(const char *description, const char *key)
+/* The number after `key`, or else 1. */
+static double described(const char *description, const char *key)
 {
     const char *found = strstr(description, key);
-    return found ? strtoll(found + strlen(key), NULL, 10) : 1;
+    return found ? strtod(found + strlen(key), NULL) : 1;
 }
 
-/* ImageJ and OME can interleave channels and times. Beyond 4 GiB, ImageJ describes only its first page, and the others
- * follow that one's pixels. */
-static sheaf_status follow_description(sheaf_dataset *dataset, TIFF *tiff, const char *file,
-                                       struct sheaf_tiff_page page)
+/* ImageJ, OME and tifffile say how many pages a file should have, and can interleave channels, times or series in them.
+ */
+static sheaf_status read_description(TIFF *tiff, const char *file, bool alone, double *pages)
 {
-    const char *text = NULL;
-    if (!TIFFGetField(tiff, TIFFTAG_IMAGEDESCRIPTION, &text))
-        return SHEAF_OK;
-    const bool imagej = strncmp(text, "ImageJ=", strlen("ImageJ=")) == 0;
-    const int axes = (described(text, imagej ? "\nchannels=" : " SizeC=\"") > 1) +
-                     (described(text, imagej ? "\nslices=" : " SizeZ=\"") > 1) +
-                     (described(text, imagej ? "\nframes=" : " SizeT=\"") > 1);
-    if (axes > 1)
-        return sheaf_fail(SHEAF_BAD_INPUT, "%s is a hyperstack; save one channel and one time of it as a plain stack",
-                          file);
+    const char *text = "";
+    TIFFGetField(tiff, TIFFTAG_IMAGEDESCRIPTION, &text);
+    const char *shape = strstr(text, "\"shape\": ["), *image = strstr(text, "<Image ");
+    double sizes[8] = {1, 1, 1, 1, 1, 1, 1, 1};
+    int count = 3, axes = image && strstr(image + 1, "<Image ") ? 2 : 0;
+    if (strncmp(text, "ImageJ=", strlen("ImageJ=")) == 0) {
+        sizes[0] = described(text, "\nchannels="), sizes[1] = described(text, "\nslices="),
+        sizes[2] = described(text, "\nframes=");
+        if (sizes[0] * sizes[1] * sizes[2] == 1)
+            sizes[0] = described(text, "\nimages=");
+    } else if (image) {
+        sizes[0] = described(text, " SizeC=\""), sizes[1] = described(text, " SizeZ=\""),
+        sizes[2] = described(text, " SizeT=\"");
+    } else if (shape) {
+        char *next = strchr(shape, '[');
+        for (count = 0; count < SHEAF_COUNT(sizes) && (*next == '[' || *next == ','); count++)
+            sizes[count] = strtod(next + 1, &next);
+        count -= count > 2 && sizes[count - 1] == 1 ? 3 : 2; /* a page's own axes */
+    }
+    *pages = 1;
+    for (int index = 0; index < count; index++) {
+        *pages *= sizes[index];
+        axes += sizes[index] > 1;
+    }
+    if (image && !alone) /* OME counts those of all the files */
+        *pages = 1;
+    return axes > 1
+               ? sheaf_fail(SHEAF_BAD_INPUT,
+                            "%s is a hyperstack or has several series; save the frames alone as a plain stack", file)
+               : SHEAF_OK;
+}
+
+/* Beyond 4 GiB, ImageJ describes only its first page, and the others follow that one's pixels. */
+static sheaf_status add_undescribed(sheaf_dataset *dataset, const char *file, int64_t found, double declared)
+{
     const int64_t bytes = dataset->shape.size[1] * dataset->shape.size[2] * sheaf_type_size(dataset->type);
-    for (int64_t more = imagej && TIFFLastDirectory(tiff) ? described(text, "\nimages=") - 1 : 0; more > 0; more--) {
-        if (page.pixels == 0 || page.pixels + 2 * bytes > page.file_bytes)
-            return sheaf_fail(SHEAF_BAD_INPUT, "%s is cut short: it lacks %lld of its images", file, (long long)more);
+    struct sheaf_tiff_page page = dataset->pages[dataset->shape.size[0] - 1];
+    if (found > 1 || page.pixels == 0 || (double)page.pixels + declared * (double)bytes > (double)page.file_bytes)
+        return sheaf_fail(SHEAF_BAD_INPUT, "%s is cut short: it should have %.0f frames", file, declared);
+    for (int64_t index = 1; index < (int64_t)declared; index++) {
         page.pixels += bytes;
         SHEAF_CHECK(add_page(dataset, page));
     }
@@ -247,7 +166,10 @@ static sheaf_status add_file(sheaf_dataset *dataset, int source)
         return SHEAF_BAD_INPUT;
     if (fstat(descriptor, &facts) != 0)
         SHEAF_TRY(sheaf_fail_errno(SHEAF_BAD_INPUT, file, "read the file"));
-    for (bool first = true;; first = false) {
+    const int64_t before = dataset->shape.size[0];
+    double declared = 1;
+    SHEAF_TRY(read_description(tiff, file, dataset->source_count == 1, &declared));
+    for (;;) {
         struct sheaf_tiff_page page = {source, facts.st_size, sheaf_changed_ns(&facts)};
         uint32_t kind = 0;
         TIFFGetField(tiff, TIFFTAG_SUBFILETYPE, &kind);
@@ -255,7 +177,6 @@ static sheaf_status add_file(sheaf_dataset *dataset, int source)
             SHEAF_TRY(check_page(dataset, tiff, file));
             SHEAF_TRY(find_pixels(dataset, tiff, file, &page));
             SHEAF_TRY(add_page(dataset, page));
-            SHEAF_TRY(first ? follow_description(dataset, tiff, file, page) : SHEAF_OK);
         }
         if (TIFFLastDirectory(tiff))
             break;
@@ -263,6 +184,9 @@ static sheaf_status add_file(sheaf_dataset *dataset, int source)
             SHEAF_TRY(sheaf_fail(SHEAF_BAD_INPUT, "%s is damaged or cut short after %lld frames", file,
                                  (long long)dataset->shape.size[0]));
     }
+    const int64_t found = dataset->shape.size[0] - before;
+    if (found > 0 && (double)found < declared)
+        status = add_undescribed(dataset, file, found, declared);
 done:
     TIFFClose(tiff);
     return status;
@@ -281,9 +205,7 @@ sheaf_status sheaf_dataset_open_images(const char *name, sheaf_dataset **result)
     sheaf_dataset *dataset = *result;
     dataset->format = &format;
     SHEAF_CHECK(sheaf_path_format(&dataset->name, "%s", name));
-    SHEAF_CHECK(list_sources(dataset));
-    if (sheaf_path_is_folder(name))
-        SHEAF_CHECK(check_one_series(dataset));
+    SHEAF_CHECK(sheaf_series_list(dataset));
     for (int source = 0; source < dataset->source_count; source++)
         SHEAF_CHECK(add_file(dataset, source));
     const int64_t *size = dataset->shape.size;

@@ -24,6 +24,9 @@ def inputs(in_own_folder):
         layout = h5py.VirtualLayout((4, 4, 4), np.float32)
         layout[:] = h5py.VirtualSource("gone.h5", "data", (4, 4, 4))
         file.create_virtual_dataset("virtual", layout)
+        layout = h5py.VirtualLayout((4, 4, 4), np.float32)
+        layout[:] = h5py.VirtualSource(".", "packed", (4, 4, 4))
+        file.create_virtual_dataset("through", layout)
         file["link"] = h5py.ExternalLink("gone.h5", "data")
         file.create_dataset("huge", (200000, 1, 4), np.float32)
         file.create_dataset("packed", (4, 4, 4), np.float32, compression=305, allow_unknown_filter=True)
@@ -57,6 +60,7 @@ def test_at_any_rank_count(line, cause, ranks):
         ("recon odd.h5:/virtual", "gone.h5"),
         ("recon odd.h5:/link", "gone.h5"),
         ("recon odd.h5:/packed", "HDF5_PLUGIN_PATH"),
+        ("recon odd.h5:/through", "HDF5_PLUGIN_PATH"),
         ("recon odd.h5:/huge", "the limit is 100000"),
         ("recon odd.h5:/counts", "--flats"),
         ("recon narrow.h5", "3 x 39"),

@@ -115,6 +115,7 @@ def test_a_real_master_file_names_its_missing_frames(data):
         {"imagej": True},
         {"imagej": True, "truncate": True, "byteorder": ">"},
         {"ome": True},
+        {"truncate": True},
     ],
     ids=str,
 )
@@ -134,8 +135,65 @@ def test_a_folder_is_read_in_numeric_order(expected):
     assert "30 x 200 x 40, float32" in run("info scan").stdout
     for index, frame in enumerate(SCAN["data_white"]):
         write_tiff(f"scan/flat_{index}.tif", frame)
-    assert "'scan/proj_*'" in refusal(f"recon scan {SEPARATE} -o out.h5")
+    assert "'scan/proj_[0-9]*'" in refusal(f"recon scan {SEPARATE} -o out.h5")
     assert same_bits(result("recon 'scan/proj_*' --flats 'scan/flat*.tif' --darks darks.tif --arc 180"), expected)
+
+
+def write_files(names):
+    os.mkdir("scan")
+    for name, frame in zip(names, SCAN["data"], strict=False):
+        write_tiff(f"scan/{name}.tif", frame)
+    write_flats_and_darks()
+
+
+@pytest.mark.parametrize(
+    "spell",
+    [lambda view: f"p_{view / 4 - 3:g}", lambda view: f"2024-03-09-{view}", lambda view: f"{view:03}_{-view}ms"],
+)
+def test_numbers_in_names_count_by_value(expected, spell):
+    write_files(map(spell, range(30)))
+    assert "warning" not in run(f"recon scan {SEPARATE} -o out.h5").stderr
+    assert same_bits(read("out.h5"), expected)
+
+
+@pytest.mark.parametrize(
+    ("names", "status", "cause"),
+    [
+        (["s_0", "s_1", "s_2", "s_arc"], 2, "s_arc.tif is not of the series"),
+        (["s_0", "s_1", "s_1 (1)", "s_2"], 2, "s_1 (1).tif is not of the series"),
+        (["s_1_0", "s_1_1", "s_2_0", "s_2_1"], 2, "starts again from s_1_1.tif to s_2_0.tif"),
+        (["s_0", "s_1", "s_01"], 2, "repeats"),
+        (["s_0", "s_1", "s_4", "s_5"], 0, "uneven from s_1.tif to s_4.tif"),
+    ],
+)
+def test_files_that_are_not_one_series(names, status, cause):
+    write_files(names)
+    assert cause in run(f"recon 'scan/s_*' {SEPARATE} --center 20 -o out.h5", status=status).stderr
+
+
+def test_flats_and_darks_can_come_from_another_scan(expected):
+    write_entry()
+    write_tiff("frames.tif", SCAN["data"])
+    borrowed = "--flats scan.nxs --darks scan.nxs:/entry/instrument/detector/data --arc 180"
+    assert same_bits(result(f"recon frames.tif {borrowed}"), expected)
+
+
+def test_links_lead_to_the_same_scan(expected):
+    write_entry(definition="NXother")
+    write("master.nxs", entry0000=h5py.ExternalLink("scan.nxs", "entry"))
+    assert same_bits(result("recon master.nxs"), expected)
+    with h5py.File("scan.nxs", "a") as file:
+        file["entry/data/data"] = file["entry/instrument/detector/data"]
+    assert same_bits(result("recon scan.nxs:/entry/data/data"), expected)
+    with h5py.File("scan.nxs", "a") as file:
+        file["entry/data/image_key"] = file["entry/instrument/detector/image_key"]
+    assert same_bits(result("recon scan.nxs"), expected)
+
+
+@pytest.mark.parametrize(("flats", "warning"), [(SCAN["data_dark"], "far darker"), (FRAMES[:3], "is one blank")])
+def test_doubtful_flats_get_a_warning(flats, warning):
+    write_scan("scan.h5", {"data": SCAN["data"], "data_white": flats})
+    assert warning in run("recon scan.h5 --center 20 -o out.h5").stderr
 
 
 def test_keys_and_angles_from_one_table(expected):
@@ -168,6 +226,8 @@ def test_our_own_slices_are_an_input():
         ("cut.tif", "cut short"),
         ("colour.tif", "grey values"),
         ("hyper.tif", "hyperstack"),
+        ("axes.tif", "hyperstack"),
+        ("short.tif", "should have 9 frames"),
         ("text.tif", "text.tif"),
         ("gone.tif", "No such file"),
         ("'gone*'", "matches no TIFF"),
@@ -184,6 +244,8 @@ def test_bad_images(line, cause):
     write_tiff("uneven/2.tif", np.ones((4, 5)))
     Path("cut.tif").write_bytes(Path("frames.tif").read_bytes()[:100000])
     Path("text.tif").write_text("not an image")
+    write_tiff("axes.tif", np.ones((5, 2, 8, 8)))
+    write_tiff("short.tif", np.ones((5, 8, 8)), description="ImageJ=1.53\nimages=9\nslices=9\n", metadata=None)
     tifffile.imwrite("colour.tif", np.ones((8, 8, 3), np.uint8))
     write_tiff("hyper.tif", np.ones((5, 2, 8, 8), np.float32), imagej=True)
     assert cause in refusal(f"recon {line} -o out.h5")

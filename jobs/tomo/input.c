@@ -75,19 +75,38 @@ sheaf_status tomo_open_projections(tomo *state, sheaf_job *job)
     return select_rows(state);
 }
 
+/* Flats or darks from elsewhere. Of another scan they are the frames with their key, unless all have one key. */
+static sheaf_status borrow_frames(tomo_stack *frames, sheaf_job *job, const char *role, const char *source,
+                                  const char *name, tomo_frame_kind kind, int axis_to_add)
+{
+    sheaf_status status = SHEAF_OK;
+    tomo_nexus other = {0};
+    sheaf_path path;
+    SHEAF_TRY(sheaf_path_format(&path, "/exchange/%s", name));
+    SHEAF_TRY(tomo_nexus_find(&other, job, source, NULL));
+    SHEAF_TRY(tomo_stack_open(frames, job, role, other.kinds ? other.frames.text : source,
+                              (const char *[]){path.text, NULL}, axis_to_add));
+    if (other.kinds && memcmp(other.kinds, other.kinds + 1, (size_t)other.count - 1) != 0)
+        status = tomo_nexus_select(&other, kind, frames);
+done:
+    free(other.kinds);
+    return status;
+}
+
 static sheaf_status open_frames(tomo *state, sheaf_job *job, tomo_stack *frames, const char *role, const char *source,
                                 const char *name, tomo_frame_kind kind)
 {
-    sheaf_path sibling, path;
-    if (!source && tomo_nexus_has(&state->nexus, kind) && !state->data.members) {
-        SHEAF_CHECK(tomo_stack_open(frames, job, role, state->nexus.frames.text, FRAME_PATHS, 1));
-        return tomo_nexus_select(&state->nexus, kind, frames);
-    }
-    if (!source && !tomo_stack_sibling(&state->data, name, &sibling))
+    const int axis_to_add = state->data.added_axis == 1 ? 1 : 0;
+    const bool keyed = tomo_nexus_has(&state->nexus, kind) && !state->data.members;
+    sheaf_path own = state->nexus.frames;
+    if (source) {
+        SHEAF_CHECK(borrow_frames(frames, job, role, source, name, kind, axis_to_add));
+    } else if (keyed || tomo_stack_sibling(&state->data, name, &own)) {
+        SHEAF_CHECK(tomo_stack_open(frames, job, role, own.text, FRAME_PATHS, axis_to_add));
+        SHEAF_CHECK(keyed ? tomo_nexus_select(&state->nexus, kind, frames) : SHEAF_OK);
+    } else {
         return SHEAF_OK;
-    SHEAF_CHECK(sheaf_path_format(&path, "/exchange/%s", name));
-    SHEAF_CHECK(tomo_stack_open(frames, job, role, source ? source : sibling.text, (const char *[]){path.text, NULL},
-                                state->data.added_axis == 1 ? 1 : 0));
+    }
     const sheaf_shape shape = frames->shape, wanted = state->data.shape;
     if (frames->members)
         return sheaf_fail(SHEAF_BAD_INPUT, "%s has 4 axes; a batch shares its %s", frames->dataset->name.text, role);
@@ -98,34 +117,46 @@ static sheaf_status open_frames(tomo *state, sheaf_job *job, tomo_stack *frames,
     return check_limit(frames, 0, "frames", TOMO_MOST_VIEWS);
 }
 
-/* The mean of the finite values in the middle of the middle frame. */
-static sheaf_status sample_brightness(const tomo_stack *frames, double *mean)
+/* The least and the greatest mean of the middle rows of the first, the middle and the last frame. */
+static sheaf_status sample_brightness(const tomo_stack *frames, double means[2])
 {
     sheaf_status status = SHEAF_OK;
     const int64_t *size = frames->shape.size, rows = sheaf_min(size[1], 256);
-    const sheaf_box middle = {3, {size[0] / 2, (size[1] - rows) / 2, 0}, {1, rows, size[2]}};
+    sheaf_box middle = {3, {0, (size[1] - rows) / 2, 0}, {1, rows, size[2]}};
     char *values = NULL;
     float deviation = 0;
+    means[0] = means[1] = NAN;
     SHEAF_TRY(SHEAF_NEW(&values, tomo_stack_bytes(frames, middle)));
-    SHEAF_TRY(tomo_stack_read(frames, 0, middle, values, 1));
-    *mean =
-        sheaf_exposures_mean((sheaf_exposures){values, frames->dataset->type, (int)(rows * size[2])}, 1, 0, &deviation);
+    for (int third = 0; third < 3; third++) {
+        middle.first[0] = (size[0] - 1) * third / 2;
+        SHEAF_TRY(tomo_stack_read(frames, 0, middle, values, 1));
+        const double mean = sheaf_exposures_mean(
+            (sheaf_exposures){values, frames->dataset->type, (int)(rows * size[2])}, 1, 0, &deviation);
+        means[0] = fmin(means[0], mean), means[1] = fmax(means[1], mean);
+    }
 done:
     free(values);
     return status;
 }
 
-static sheaf_status check_brightness(const tomo *state)
+static sheaf_status check_brightness(const tomo *state, const sheaf_log *log)
 {
-    double flat = 0, dark = 0;
-    SHEAF_CHECK(sample_brightness(&state->flats, &flat));
+    const char *name = state->flats.dataset->name.text;
+    double flats[2], darks[2] = {0}, views[2];
+    SHEAF_CHECK(sample_brightness(&state->flats, flats));
     if (state->darks.dataset)
-        SHEAF_CHECK(sample_brightness(&state->darks, &dark));
-    if (flat <= dark)
+        SHEAF_CHECK(sample_brightness(&state->darks, darks));
+    if (flats[1] <= darks[0])
         return sheaf_fail(SHEAF_BAD_INPUT,
-                          "the flats of %s are no brighter than the darks: a middle frame averages %.6g against %.6g; "
-                          "are they swapped?",
-                          state->flats.dataset->name.text, flat, dark);
+                          "the flats of %s are no brighter than the darks, at %.6g against %.6g; are they swapped?",
+                          name, flats[1], darks[0]);
+    if (flats[0] - darks[0] < (flats[1] - darks[0]) / 2)
+        sheaf_say(log, SHEAF_WARNING, "the flats of %s range from %.6g to %.6g, and all are averaged; is one blank?",
+                  name, flats[0], flats[1]);
+    /* A damaged view fails its own slabs later. */
+    if (sample_brightness(&state->data, views) == SHEAF_OK && flats[1] < views[0] / 2)
+        sheaf_say(log, SHEAF_WARNING, "the flats of %s, at %.6g, are far darker than the views, at %.6g", name,
+                  flats[1], views[0]);
     return SHEAF_OK;
 }
 
@@ -147,7 +178,7 @@ sheaf_status tomo_open_flats(tomo *state, sheaf_job *job)
                           "integrals if it needs no correction",
                           data->name.text, sheaf_type_name(data->type));
     if (state->flats.dataset)
-        SHEAF_CHECK(check_brightness(state));
+        SHEAF_CHECK(check_brightness(state, sheaf_job_log(job)));
     if (options->values < 0)
         options->values = state->flats.dataset ? TOMO_COUNTS : TOMO_INTEGRALS;
     state->take_log = options->values != TOMO_INTEGRALS;

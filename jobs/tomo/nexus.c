@@ -25,8 +25,9 @@ static bool is_tomo_entry(const sheaf_h5_file *file, const char *group)
     sheaf_path path;
     char *definition =
         sheaf_path_format(&path, "%s/definition", group) == SHEAF_OK ? sheaf_h5_file_text(file, path.text) : NULL;
-    const bool is =
-        definition && strncasecmp(definition, "NXtomo", 6) == 0 && !definition[6 + strspn(definition + 6, " ")];
+    const bool is = definition && sheaf_path_format(&path, "%s/instrument/detector/data", group) == SHEAF_OK &&
+                    sheaf_h5_file_has(file, path.text) && strncasecmp(definition, "NXtomo", 6) == 0 &&
+                    !definition[6 + strspn(definition + 6, " ")];
     free(definition);
     return is;
 }
@@ -46,6 +47,12 @@ static bool has_frames(const sheaf_h5_file *file, const char *group)
                      sheaf_dataset_open(file, path.text, &data) == SHEAF_OK && data->shape.rank == 3;
     sheaf_dataset_close(data);
     return has;
+}
+
+/* An NXdata group may link to the same frames. */
+static bool is_detector(const sheaf_h5_file *file, const char *group)
+{
+    return strstr(group, "/instrument/") && has_frames(file, group);
 }
 
 /* The one group that has a dataset of this name and passes the test; `*frames` is then FILE:GROUP/`rest`. */
@@ -76,28 +83,44 @@ static void offer(const sheaf_h5_file *file, const char *path, size_t length, co
         *source = candidate;
 }
 
+/* From the surest sign to the least. The last finds frames that do not open, so that opening them says what is wrong.
+ */
+static sheaf_status find_frames(const sheaf_h5_file *file, sheaf_path *frames)
+{
+    bool (*const tests[])(const sheaf_h5_file *, const char *) = {is_detector, has_frames, has_data};
+    offer(file, "", 0, "/data", frames);
+    offer(file, "", 0, "/exchange/data", frames);
+    if (!frames->text[0])
+        SHEAF_CHECK(find_group(file, "definition", is_tomo_entry, "instrument/detector/data", frames));
+    for (int index = 0; index < SHEAF_COUNT(tests) && !frames->text[0]; index++)
+        SHEAF_CHECK(find_group(file, "image_key", tests[index], "data", frames));
+    return SHEAF_OK;
+}
+
 static sheaf_status search_file(const sheaf_h5_file *file, const char *path, tomo_nexus *nexus)
 {
-    if (!path && !sheaf_h5_file_has(file, "/exchange/data") && !sheaf_h5_file_has(file, "/data")) {
+    if (!path) {
         sheaf_path frames = {""};
-        SHEAF_CHECK(find_group(file, "definition", is_tomo_entry, "instrument/detector/data", &frames));
+        SHEAF_CHECK(find_frames(file, &frames));
         if (!frames.text[0])
-            SHEAF_CHECK(find_group(file, "image_key", has_frames, "data", &frames));
-        if (!frames.text[0]) /* so that opening them says what is wrong */
-            SHEAF_CHECK(find_group(file, "image_key", has_data, "data", &frames));
-        if (frames.text[0]) {
-            nexus->frames = frames;
-            path = nexus->frames.text + strlen(file->name.text) + 1;
-        }
+            return SHEAF_OK;
+        nexus->frames = frames;
+        path = nexus->frames.text + strlen(file->name.text) + 1;
     }
-    if (!path)
-        return SHEAF_OK;
-    /* Where there are both, the second marks the frames that were taken only for alignment. */
-    offer(file, path, (size_t)(sheaf_path_base(path) - path), "image_key", &nexus->keys);
-    offer(file, path, (size_t)(sheaf_path_base(path) - path), "image_key_control", &nexus->keys);
-    const char *instrument = strstr(path, "/instrument/");
-    if (instrument)
-        offer(file, path, (size_t)(instrument - path), "/sample/rotation_angle", &nexus->angles);
+    const size_t group = (size_t)(sheaf_path_base(path) - path);
+    const bool is_link = sheaf_path_ends_with(path, "/data/data"); /* of NXdata, to the detector's */
+    const char *entry_end = is_link ? path + strlen(path) - strlen("/data/data") : strstr(path, "/instrument/");
+    /* Of each kind the last that is there stands. The control key also marks frames that were taken for alignment. */
+    for (const char *const *name = (const char *[]){"image_key", "image_key_control", NULL}; *name; name++) {
+        sheaf_path rest;
+        SHEAF_CHECK(sheaf_path_format(&rest, "/instrument/detector/%s", *name));
+        if (is_link)
+            offer(file, path, (size_t)(entry_end - path), rest.text, &nexus->keys);
+        offer(file, path, group, *name, &nexus->keys);
+    }
+    offer(file, path, group, "rotation_angle", &nexus->angles);
+    if (entry_end)
+        offer(file, path, (size_t)(entry_end - path), "/sample/rotation_angle", &nexus->angles);
     return SHEAF_OK;
 }
 
@@ -121,8 +144,7 @@ static sheaf_status read_keys(tomo_nexus *nexus, sheaf_job *job)
     sheaf_say(sheaf_job_log(job), SHEAF_NOTE, "%s: %lld projections, %lld flats, %lld darks and %lld frames to ignore",
               nexus->keys.text, (long long)counts[TOMO_PROJECTION], (long long)counts[TOMO_FLAT],
               (long long)counts[TOMO_DARK], (long long)counts[TOMO_IGNORED]);
-    if (counts[TOMO_PROJECTION] == 0)
-        SHEAF_TRY(sheaf_fail(SHEAF_BAD_INPUT, "%s marks no frame as a projection, with 0", nexus->keys.text));
+
     sheaf_source source;
     SHEAF_TRY(sheaf_source_parse(nexus->keys.text, &source));
     status = sheaf_job_depend_on_values(job, "keys", nexus->kinds, keys.count, source.file.text);
@@ -160,6 +182,9 @@ sheaf_status tomo_nexus_select(const tomo_nexus *nexus, tomo_frame_kind kind, to
 {
     if (!nexus->kinds)
         return SHEAF_OK;
+    if (!tomo_nexus_has(nexus, kind))
+        return sheaf_fail(SHEAF_BAD_INPUT, "%s marks no frame as a %s, with %d", nexus->keys.text,
+                          (const char *[]){"projection", "flat", "dark"}[kind], kind);
     if (stack->shape.size[0] != nexus->count)
         return sheaf_fail(SHEAF_BAD_INPUT, "%s has %lld keys for the %lld frames of %s", nexus->keys.text,
                           (long long)nexus->count, (long long)stack->shape.size[0], stack->dataset->name.text);

@@ -25,7 +25,7 @@ static sheaf_status find_path(const sheaf_h5_file *file, const char *role, const
     return SHEAF_BAD_INPUT;
 }
 
-static sheaf_status open_images(tomo_stack *stack, const char *name)
+static sheaf_status open_images(tomo_stack *stack, const sheaf_log *log, const char *name)
 {
     sheaf_path record;
     SHEAF_CHECK(sheaf_path_format(&record, "%s/sheaf.h5.partial",
@@ -33,7 +33,16 @@ static sheaf_status open_images(tomo_stack *stack, const char *name)
     if (sheaf_path_exists(record.text) &&
         (sheaf_path_is_folder(name) || strncmp(sheaf_path_base(name), "slice_", strlen("slice_")) == 0))
         return sheaf_fail(SHEAF_BAD_INPUT, "%s is an unfinished run; finish it with --resume", name);
-    return sheaf_dataset_open_images(name, &stack->dataset);
+    SHEAF_CHECK(sheaf_dataset_open_images(name, &stack->dataset));
+    char *const *files = stack->dataset->sources;
+    const int count = stack->dataset->source_count, gap = stack->dataset->first_gap;
+    if (count > 1)
+        sheaf_say(log, SHEAF_NOTE, "%s: %d files, from %s to %s", name, count, sheaf_path_base(files[0]),
+                  sheaf_path_base(files[count - 1]));
+    if (gap > 0)
+        sheaf_say(log, SHEAF_WARNING, "%s: the numbering is uneven from %s to %s; are files missing?", name,
+                  sheaf_path_base(files[gap - 1]), sheaf_path_base(files[gap]));
+    return SHEAF_OK;
 }
 
 static sheaf_status open_h5(tomo_stack *stack, const char *role, const char *text, const char *const *paths)
@@ -49,7 +58,8 @@ static sheaf_status open_h5(tomo_stack *stack, const char *role, const char *tex
 sheaf_status tomo_stack_open(tomo_stack *stack, sheaf_job *job, const char *role, const char *text,
                              const char *const *paths, int axis_to_add)
 {
-    SHEAF_CHECK(sheaf_names_images(text) ? open_images(stack, text) : open_h5(stack, role, text, paths));
+    SHEAF_CHECK(sheaf_names_images(text) ? open_images(stack, sheaf_job_log(job), text)
+                                         : open_h5(stack, role, text, paths));
     const sheaf_shape stored = stack->dataset->shape;
     if (stored.rank < 2)
         return sheaf_fail(SHEAF_BAD_INPUT, "%s is %s; the %s must have 3 axes, or 2, or 4 for a batch",

@@ -1,0 +1,8 @@
+/* The image files that a name stands for: one file, those of a folder, or those that match a pattern. */
+#pragma once
+
+#include "src/dataset.h"
+
+/* Fills in the sources, in the order of the numbers in their names, and `first_gap`. Refuses files that are not one
+ * series: flats, darks and previews often lie among the projections, and would pass for them. */
+sheaf_status sheaf_series_list(sheaf_dataset *dataset);
