@@ -44,9 +44,8 @@ def main() -> None:
     table = subprocess.check_output([parser.parse_args().program, "P512"], env=environment, text=True)
     ours = {row[1]: float(row[3]) / 1e3 for row in map(str.split, table.splitlines()) if row[0] == "P512"}
     for operator, peer in astra_seconds().items():
-        print(
-            f"P512 {operator}: {ours[operator]:.2f} s; ASTRA {astra.__version__} {peer:.1f} s, {peer / ours[operator]:.1f} times"
-        )
+        own = ours[operator]
+        print(f"P512 {operator}: {own:.2f} s; ASTRA {astra.__version__} {peer:.1f} s, {peer / own:.1f} times")
 
 
 if __name__ == "__main__":
