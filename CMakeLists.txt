@@ -48,9 +48,9 @@ target_link_libraries(sheaf_ground PUBLIC sheaf_flags
 
 sheaf_layer(sheaf_kernels kernels)
 target_link_libraries(sheaf_kernels PUBLIC sheaf_ground PRIVATE PkgConfig::FFTW)
-target_include_directories(sheaf_kernels SYSTEM PRIVATE ${RANDOM123_INCLUDE_DIR})
+target_include_directories(sheaf_kernels SYSTEM PUBLIC ${RANDOM123_INCLUDE_DIR})
 if(sheaf_with_cuda)
-    target_compile_definitions(sheaf_kernels PRIVATE SHEAF_WITH_CUDA
+    target_compile_definitions(sheaf_kernels PUBLIC SHEAF_WITH_CUDA PRIVATE
         SHEAF_CUDA_VERSION="${CUDAToolkit_VERSION_MAJOR}.${CUDAToolkit_VERSION_MINOR}")
     target_link_libraries(sheaf_kernels PRIVATE CUDA::cudart_static CUDA::cufft)
 endif()

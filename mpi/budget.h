@@ -6,6 +6,7 @@
 
 typedef struct {
     int team_size;
+    sheaf_split split;
     int64_t capacity; /* items in a piece */
     int depth;        /* pieces that each stage can hold */
     sheaf_needs needs;

@@ -49,7 +49,10 @@ enum { EVERY_RANK = -1 };
 static sheaf_status through_host(sheaf_team *team, char *values, sheaf_type type, int64_t count, int root)
 {
     const int64_t size = sheaf_type_size(type), stretch = SHEAF_TEAM_STAGING_BYTES / size;
-    MPI_Datatype element = type == SHEAF_FLOAT32 ? MPI_FLOAT : type == SHEAF_INT64 ? MPI_INT64_T : MPI_BYTE;
+    MPI_Datatype element = type == SHEAF_FLOAT32   ? MPI_FLOAT
+                           : type == SHEAF_FLOAT64 ? MPI_DOUBLE
+                           : type == SHEAF_INT64   ? MPI_INT64_T
+                                                   : MPI_BYTE;
     MPI_Request request = MPI_REQUEST_NULL;
     sheaf_outcome copies = {SHEAF_OK};
     for (int64_t first = 0; first < count; first += stretch) {
@@ -70,6 +73,9 @@ static sheaf_status through_host(sheaf_team *team, char *values, sheaf_type type
 /* Waits for this rank's earlier work, which is not the collective's time, and then for the other ranks. */
 static sheaf_status meet(sheaf_team *team, double *start)
 {
+    *start = sheaf_now();
+    if (team->queueing)
+        return SHEAF_OK;
     const sheaf_status own = team->device->ops->wait(team->device);
     *start = sheaf_now();
     const sheaf_status status = sheaf_team_agree(team, own);
@@ -105,6 +111,63 @@ sheaf_status sheaf_team_gather(sheaf_team *team, void *items, int64_t item_bytes
     }
     team->seconds += sheaf_now() - start;
     return sheaf_outcome_raise(&outcome);
+}
+
+static sheaf_status shift_through_host(sheaf_team *team, int target, int source, const char *sent, char *received,
+                                       int64_t bytes)
+{
+    const int64_t stretch = SHEAF_TEAM_STAGING_BYTES / 2;
+    char *outgoing = team->staging, *incoming = outgoing + stretch;
+    MPI_Request sending = MPI_REQUEST_NULL, receiving = MPI_REQUEST_NULL;
+    sheaf_outcome copies = {SHEAF_OK};
+    for (int64_t first = 0; first < bytes; first += stretch) {
+        const int length = (int)sheaf_min(stretch, bytes - first);
+        if (target >= 0)
+            sheaf_outcome_keep(&copies, copy_now(team->device, outgoing, sent + first, length));
+        const int error =
+            MPI_Irecv(incoming, length, MPI_BYTE, source >= 0 ? source : MPI_PROC_NULL, 0, team->comm, &receiving);
+        SHEAF_CHECK(SHEAF_TEAM_CALL(team, &sending, MPI_Isend, outgoing, length, MPI_BYTE,
+                                    target >= 0 ? target : MPI_PROC_NULL, 0, team->comm));
+        SHEAF_CHECK(sheaf_team_complete(team, error, &receiving));
+        if (source >= 0)
+            sheaf_outcome_keep(&copies, copy_now(team->device, received + first, incoming, length));
+    }
+    return sheaf_outcome_raise(&copies);
+}
+
+/* -1 beyond the team's ends. */
+static int neighbour(const sheaf_team *team, int step)
+{
+    return team->rank + step < team->size ? team->rank + step : -1;
+}
+
+sheaf_status sheaf_team_shift(sheaf_team *team, int step, const void *sent, void *received, int64_t bytes)
+{
+    double start = 0;
+    if (team->size == 1)
+        return SHEAF_OK;
+    SHEAF_CHECK(meet(team, &start));
+    const sheaf_status status = (team->nccl ? sheaf_nccl_shift : shift_through_host)(
+        team, neighbour(team, step), neighbour(team, -step), sent, received, bytes);
+    team->seconds += sheaf_now() - start;
+    return status;
+}
+
+sheaf_status sheaf_team_begin_queue(sheaf_team *team)
+{
+    if (!team->nccl)
+        return SHEAF_OK;
+    SHEAF_CHECK(meet(team, &(double){0}));
+    team->queueing = true;
+    return SHEAF_OK;
+}
+
+sheaf_status sheaf_team_end_queue(sheaf_team *team, sheaf_status status)
+{
+    if (!team->queueing)
+        return status;
+    team->queueing = false;
+    return status == SHEAF_OK ? sheaf_nccl_drain(team) : sheaf_nccl_abandon(team);
 }
 
 sheaf_status sheaf_team_settle(sheaf_team *team, sheaf_status status)

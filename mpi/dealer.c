@@ -19,6 +19,8 @@ typedef struct {
 
     /* Rank 0's. */
     int team_size;
+    int writers;  /* the ranks that store a unit, */
+    int *written; /* and how many of them have, for each */
     sheaf_ledger *ledger;
     const sheaf_log *log;
     int64_t next_unit, units_left;
@@ -112,7 +114,8 @@ static sheaf_status take_report(dealer *table, int rank, const sheaf_report *rep
             table->log->progress(table->log->user, &table->progress);
         return SHEAF_OK;
     case SHEAF_REPORT_UNIT:
-        mark(table, report);
+        if (++table->written[report->unit] == table->writers)
+            mark(table, report);
         return SHEAF_OK;
     case SHEAF_REPORT_ALIVE:
         return give_order(table, rank, 1, HEARD);
@@ -203,13 +206,20 @@ static sheaf_status clear_table(dealer *table)
     return SHEAF_OK;
 }
 
-sheaf_status sheaf_deal(sheaf_team *world, int team_size, sheaf_ledger *ledger, sheaf_pipeline *pipeline,
+sheaf_status sheaf_deal(sheaf_team *world, const sheaf_budget *budget, sheaf_ledger *ledger, sheaf_pipeline *pipeline,
                         const sheaf_stop *stop, const sheaf_log *log)
 {
     sheaf_status status = SHEAF_OK;
-    dealer table = {world, pipeline, .team_size = team_size, .ledger = ledger, .log = log, .start = sheaf_now()};
+    dealer table = {world,
+                    pipeline,
+                    .team_size = budget->team_size,
+                    .writers = budget->split == SHEAF_SPLIT_ITEMS ? budget->team_size : 1,
+                    .ledger = ledger,
+                    .log = log,
+                    .start = sheaf_now()};
     double last_sign = table.start;
     SHEAF_TRY(sheaf_team_agree(world, SHEAF_NEW(&table.heard, world->size)));
+    SHEAF_TRY(sheaf_team_agree(world, SHEAF_NEW(&table.written, sheaf_phase_units(&ledger->phase))));
     for (int rank = 0; rank < world->size; rank++)
         table.heard[rank] = sheaf_now();
     if (world->rank == 0)
@@ -225,5 +235,6 @@ sheaf_status sheaf_deal(sheaf_team *world, int team_size, sheaf_ledger *ledger, 
     status = table.units_left > 0 ? SHEAF_STOPPED : SHEAF_OK;
 done:
     free(table.heard);
+    free(table.written);
     return status;
 }

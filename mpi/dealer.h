@@ -15,5 +15,5 @@ typedef struct {
 } sheaf_stop;
 
 /* Collective. Returns when every pipeline is idle: SHEAF_STOPPED, on rank 0, if units are left. */
-sheaf_status sheaf_deal(sheaf_team *world, int team_size, sheaf_ledger *ledger, sheaf_pipeline *pipeline,
+sheaf_status sheaf_deal(sheaf_team *world, const sheaf_budget *budget, sheaf_ledger *ledger, sheaf_pipeline *pipeline,
                         const sheaf_stop *stop, const sheaf_log *log);

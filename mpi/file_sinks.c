@@ -71,7 +71,8 @@ static sheaf_status move_page(const sheaf_sink *sink, int64_t slice, int64_t off
 
 static sheaf_status stack_create(sheaf_sink *sink)
 {
-    SHEAF_CHECK(sheaf_tiff_lay_out(sink->working.text, sink->array->shape, sink->array->type));
+    SHEAF_CHECK(sheaf_tiff_lay_out(sink->working.text, sink->array->shape, sink->array->type, sink->array->labels.name,
+                                   sink->array->labels.values));
     return sheaf_file_reserve(sink->working.text, 0);
 }
 
@@ -102,15 +103,18 @@ static sheaf_status stack_read(sheaf_sink *sink, sheaf_box box, void *values, in
 
 const sheaf_sink_ops sheaf_stack_sink = {stack_create, stack_open, stack_write, stack_read, sheaf_sink_sync_descriptor};
 
-sheaf_status sheaf_slice_name(const char *folder, int64_t slice, const char *ending, sheaf_path *name)
+sheaf_status sheaf_slice_name(const sheaf_sink *sink, int64_t slice, const char *ending, sheaf_path *name)
 {
-    return sheaf_path_format(name, "%sslice_%05lld.tif%s", folder, (long long)slice, ending);
+    return sheaf_path_format(name, "%sslice_%05lld%s.tif%s", sink->working.text, (long long)slice,
+                             sheaf_array_label(sink->array, slice).text, ending);
 }
 
 static int is_slice(const struct dirent *entry)
 {
     int end = 0;
     sscanf(entry->d_name, "slice_%*[0-9].tif%n", &end);
+    if (end == 0)
+        sscanf(entry->d_name, "slice_%*[0-9]_%*[a-z]_%*[-0-9.]tif%n", &end);
     return end > 0 && entry->d_name[end] == '\0';
 }
 
@@ -139,9 +143,9 @@ static sheaf_status folder_move_page(const sheaf_sink *sink, int64_t slice, shea
     sheaf_shape shape = sink->array->shape;
     int64_t offset = 0;
     shape.size[0] = 1;
-    SHEAF_TRY(sheaf_slice_name(sink->working.text, slice, writing ? ".partial" : "", &file.working));
+    SHEAF_TRY(sheaf_slice_name(sink, slice, writing ? ".partial" : "", &file.working));
     if (writing && box.first[1] == 0 && box.first[2] == 0)
-        SHEAF_TRY(sheaf_tiff_lay_out(file.working.text, shape, sink->array->type));
+        SHEAF_TRY(sheaf_tiff_lay_out(file.working.text, shape, sink->array->type, NULL, NULL));
     SHEAF_TRY(sheaf_tiff_locate(file.working.text, 1, &offset));
     SHEAF_TRY(sheaf_sink_open_descriptor(&file));
     SHEAF_TRY(move_page(&file, slice, offset, box, values, writing));
@@ -175,8 +179,8 @@ static sheaf_status folder_sync(sheaf_sink *sink, sheaf_box box)
 {
     for (int64_t slice = box.first[0]; slice < box.first[0] + box.count[0]; slice++) {
         sheaf_path partial, whole;
-        SHEAF_CHECK(sheaf_slice_name(sink->working.text, slice, ".partial", &partial));
-        SHEAF_CHECK(sheaf_slice_name(sink->working.text, slice, "", &whole));
+        SHEAF_CHECK(sheaf_slice_name(sink, slice, ".partial", &partial));
+        SHEAF_CHECK(sheaf_slice_name(sink, slice, "", &whole));
         SHEAF_CHECK(sheaf_file_reserve(partial.text, 0)); /* it is full by now, so this only syncs */
         SHEAF_CHECK(sheaf_path_rename(partial.text, whole.text));
     }

@@ -23,10 +23,10 @@ static void describe_phase(const sheaf_job *job, int index, sheaf_level level)
     char before[64] = "", pieces[64] = "", teams[96] = "", card[160] = "";
     if (done > 0)
         snprintf(before, sizeof before, " (%lld done before)", (long long)done);
-    if (budget->capacity < sheaf_min(phase->grain, phase->items))
+    if (budget->capacity < sheaf_min(phase->grain, phase->items) && !phase->indivisible)
         snprintf(pieces, sizeof pieces, ", %lld at a time", (long long)budget->capacity);
     if (budget->team_size > 1)
-        snprintf(teams, sizeof teams, ", %s split among %d ranks%s", phase->split, budget->team_size,
+        snprintf(teams, sizeof teams, ", %s split among %d ranks%s", phase->splits[budget->split], budget->team_size,
                  phase->split_asked ? "" : " to fit their memory");
     if (budget->device_bytes > 0)
         snprintf(card, sizeof card, " and %s on the card", sheaf_bytes_words(budget->device_bytes).text);
@@ -34,6 +34,9 @@ static void describe_phase(const sheaf_job *job, int index, sheaf_level level)
               (long long)sheaf_phase_items(phase), phase->items_name, (long long)units, sheaf_plural(units), before,
               pieces, teams, budget->needs.kernel ? ", on " : "", budget->needs.kernel ? budget->needs.kernel : "",
               sheaf_bytes_words(budget->host_bytes).text, card);
+    if (phase->indivisible && units * budget->team_size < sheaf_team_size(job->world))
+        sheaf_say(&job->log, SHEAF_WARNING, "%lld of the %d ranks will have no work; --split shares a unit among them",
+                  (long long)(sheaf_team_size(job->world) - units * budget->team_size), sheaf_team_size(job->world));
 }
 
 /* Everything that can be refused before any work. */
@@ -95,7 +98,7 @@ static sheaf_status run_phase(sheaf_job *job, int index)
                                sheaf_pipeline_create(&ledger->phase, job->request->state, &worker, budget, &pipeline)));
     status = sheaf_team_agree(job->world, sheaf_pipeline_start(pipeline));
     if (status == SHEAF_OK)
-        status = sheaf_deal(job->world, worker.size, ledger, pipeline, &job->stop, &job->log);
+        status = sheaf_deal(job->world, budget, ledger, pipeline, &job->stop, &job->log);
     sheaf_outcome_keep(&outcome, sheaf_pipeline_finish(pipeline, &job->times));
     sheaf_outcome_keep(&outcome, status);
     status = sheaf_team_agree(job->world, sheaf_outcome_raise(&outcome));

@@ -9,7 +9,7 @@
 
 #include <stdatomic.h>
 
-enum { SHEAF_MAX_TABLES = 4 };
+enum { SHEAF_MAX_TABLES = 6 };
 
 typedef struct {
     const char *name;

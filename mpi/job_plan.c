@@ -147,7 +147,7 @@ sheaf_status sheaf_job_plan(sheaf_job *job)
 
     bool splits = false;
     for (int index = 0; index < job->phases; index++)
-        splits |= job->ledgers[index].phase.split_asked;
+        splits |= job->ledgers[index].phase.split_asked != SHEAF_UNSPLIT;
     if (request->controls.team_size > 1 && !splits)
         return sheaf_fail(SHEAF_BAD_INPUT, "--team-size needs --split, to say what a team divides");
     job->output.phases = job->phases;

@@ -5,7 +5,7 @@
 #include "mpi/job.h"
 #include "mpi/output.h"
 
-enum { SHEAF_MAX_PHASES = 4 };
+enum { SHEAF_MAX_PHASES = 8 };
 
 struct sheaf_job {
     sheaf_team *world;

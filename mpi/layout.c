@@ -66,3 +66,11 @@ int64_t sheaf_array_bytes(const sheaf_array *array)
 {
     return sheaf_shape_elements(array->shape) * sheaf_type_size(array->type);
 }
+
+sheaf_words sheaf_array_label(const sheaf_array *array, int64_t index)
+{
+    sheaf_words label = {""};
+    if (array->labels.values)
+        snprintf(label.text, sizeof label.text, "_%s_%.12g", array->labels.name, array->labels.values[index]);
+    return label;
+}

@@ -5,11 +5,12 @@
 #include "src/box.h"
 #include "src/element.h"
 #include "src/status.h"
+#include "src/words.h"
 
 typedef enum {
     SHEAF_IN_STORE,  /* the HDF5 file */
     SHEAF_AS_OUTPUT, /* there too, unless the output is TIFF; for a job's one volume */
-    SHEAF_IN_SCRATCH /* gone when the job is done; the only result of its phase */
+    SHEAF_IN_SCRATCH /* gone when the job is done; the first result of its phase */
 } sheaf_place;
 
 typedef struct sheaf_array {
@@ -19,6 +20,10 @@ typedef struct sheaf_array {
     sheaf_place place;
     const void *values; /* if known beforehand; they must outlive the layout */
     bool is_text;       /* then the last axis holds each string's bytes */
+    struct {
+        const char *name;     /* in lower case */
+        const double *values; /* for each index of the first axis, or NULL. They name a TIFF's pages and files. */
+    } labels;
     struct sheaf_sink *sink;
     struct sheaf_array *next;
 } sheaf_array;
@@ -53,3 +58,6 @@ void sheaf_layout_link(sheaf_layout *layout, const char *path, const char *targe
 void sheaf_layout_release(sheaf_layout *layout);
 
 int64_t sheaf_array_bytes(const sheaf_array *array);
+
+/* Such as "_center_295.5", or nothing if it has no labels. */
+sheaf_words sheaf_array_label(const sheaf_array *array, int64_t index);

@@ -33,3 +33,21 @@ sheaf_status sheaf_nccl_broadcast(sheaf_team *team, void *bytes, int64_t count, 
     (void)team, (void)bytes, (void)count, (void)root;
     return absent();
 }
+
+sheaf_status sheaf_nccl_shift(sheaf_team *team, int target, int source, const char *sent, char *received, int64_t bytes)
+{
+    (void)team, (void)target, (void)source, (void)sent, (void)received, (void)bytes;
+    return absent();
+}
+
+sheaf_status sheaf_nccl_drain(sheaf_team *team)
+{
+    (void)team;
+    return absent();
+}
+
+sheaf_status sheaf_nccl_abandon(sheaf_team *team)
+{
+    (void)team;
+    return absent();
+}

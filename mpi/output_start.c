@@ -67,7 +67,7 @@ static sheaf_status check_tiff(const sheaf_output *output, bool published)
     for (sheaf_ledger *ledger = output->ledgers; ledger < output->ledgers + output->phases; ledger++)
         for (int64_t item = 0; ledger->phase.results[0].array->sink == output->tiff && item < ledger->phase.items;
              item++) {
-            SHEAF_CHECK(sheaf_slice_name(name, item, "", &slice));
+            SHEAF_CHECK(sheaf_slice_name(output->tiff, item, "", &slice));
             if (!sheaf_path_exists(slice.text))
                 ledger->states[item / ledger->phase.grain] = SHEAF_UNIT_PENDING;
         }

@@ -22,6 +22,16 @@ sheaf_part sheaf_phase_unit(const sheaf_phase *phase, int64_t unit)
                         run_of(unit % each, phase->grain, phase->items), 0, 1};
 }
 
+sheaf_part sheaf_worker_unit(const sheaf_worker *worker, const sheaf_phase *phase, int64_t unit)
+{
+    sheaf_part part = sheaf_phase_unit(phase, unit);
+    if (worker->split == SHEAF_SPLIT_ITEMS) {
+        const sheaf_range share = sheaf_share(part.items.count, 1, worker->rank, worker->size);
+        part.items = (sheaf_range){part.items.first + share.first, share.count};
+    }
+    return part;
+}
+
 int64_t sheaf_phase_items(const sheaf_phase *phase)
 {
     return phase->items * sheaf_max(phase->members, 1);
@@ -29,8 +39,9 @@ int64_t sheaf_phase_items(const sheaf_phase *phase)
 
 sheaf_box sheaf_result_box(const sheaf_phase *phase, const sheaf_result *result, const sheaf_part *part)
 {
-    const sheaf_box box =
-        sheaf_box_narrow(sheaf_box_whole(result->array->shape), result->axis + (phase->members > 0), part->items);
+    sheaf_box box = sheaf_box_whole(result->array->shape);
+    if (result->axis != SHEAF_NO_AXIS)
+        box = sheaf_box_narrow(box, result->axis + (phase->members > 0), part->items);
     return phase->members ? sheaf_box_narrow(box, 0, part->members) : box;
 }
 

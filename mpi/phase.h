@@ -11,11 +11,20 @@ enum { SHEAF_MAX_RESULTS = 4 };
 
 typedef struct sheaf_job sheaf_job;
 
+/* How a team shares a unit. */
+typedef enum {
+    SHEAF_UNSPLIT,
+    SHEAF_SPLIT_WORK,  /* each rank does some of the work on every item, and the first rank's results are stored */
+    SHEAF_SPLIT_ITEMS, /* each rank gets its sheaf_share of the items, and stores them; for indivisible units */
+    SHEAF_SPLITS
+} sheaf_split;
+
 /* A rank's place in a phase. */
 typedef struct {
     sheaf_device *device;
     int rank, size;   /* in its team */
     sheaf_team *team; /* NULL while measuring */
+    sheaf_split split;
     int64_t capacity; /* the most items in a piece */
 } sheaf_worker;
 
@@ -36,9 +45,12 @@ typedef struct {
 
 /* An array that a phase fills. Item i is index i along `axis`, not counting the first axis of a batch. */
 typedef struct {
-    sheaf_array *array;
+    sheaf_array *array; /* may be NULL */
     int axis;
 } sheaf_result;
+
+/* The axis of a result that is about all items together. A team's first rank stores it. */
+enum { SHEAF_NO_AXIS = -1 };
 
 /* Each function gets the method's own state. `load` runs on one thread, and `begin`, `compute` and `end` on another.
  * SHEAF_BAD_INPUT from `load` or `compute` fails the unit alone; any other failure ends the job. */
@@ -46,12 +58,13 @@ typedef struct {
     const char *name; /* in /status and the log */
     const char *items_name;
     int64_t items, grain;
-    int64_t members, member_grain; /* 0 without a batch */
-    int64_t cpu_piece;             /* if on the CPU pieces this small are as fast as whole units */
-    bool on_host;                  /* it computes on the CPU, whatever the device */
-    bool essential;                /* later phases need all of it, so a failed unit ends the job */
-    const char *split;             /* what a team can divide among its ranks; NULL if nothing */
-    bool split_asked;
+    int64_t members, member_grain;    /* 0 without a batch */
+    int64_t cpu_piece;                /* if on the CPU pieces this small are as fast as whole units */
+    bool on_host;                     /* it computes on the CPU, whatever the device */
+    bool essential;                   /* later phases need all of it, so a failed unit ends the job */
+    bool indivisible;                 /* a unit's items depend on one another, so it cannot pass in pieces */
+    const char *splits[SHEAF_SPLITS]; /* what each kind of split divides; NULL if it has no such kind */
+    sheaf_split split_asked;
     sheaf_result results[SHEAF_MAX_RESULTS];
 
     sheaf_status (*measure)(const void *state, const sheaf_worker *worker, sheaf_needs *needs);
@@ -60,8 +73,7 @@ typedef struct {
     int (*count_passes)(const void *state, sheaf_range items);
     /* Fills host memory, which the engine takes to the device. It may lower `*bytes`. Optional. */
     sheaf_status (*load)(void *state, const sheaf_worker *worker, const sheaf_part *part, void *input, int64_t *bytes);
-    /* Fills a dense box of each result, on the device; they keep their values from pass to pass. Of a team, the first
-     * rank's are stored. */
+    /* Fills a dense box of each result, on the device; they keep their values from pass to pass. */
     sheaf_status (*compute)(void *state, const sheaf_worker *worker, const sheaf_part *part, const void *input,
                             void *const *results);
     void (*end)(void *state, const sheaf_worker *worker); /* also after a failed `begin` */
@@ -70,11 +82,14 @@ typedef struct {
 } sheaf_phase;
 
 #define SHEAF_EACH_RESULT(result, phase)                                                                               \
-    for (const sheaf_result *(result) = (phase)->results;                                                              \
-         (result) < (phase)->results + SHEAF_MAX_RESULTS && (result)->array; (result)++)
+    for (const sheaf_result *(result) = (phase)->results; (result) < (phase)->results + SHEAF_MAX_RESULTS; (result)++) \
+        if ((result)->array)
 
 int64_t sheaf_phase_units(const sheaf_phase *phase);
 sheaf_part sheaf_phase_unit(const sheaf_phase *phase, int64_t unit);
+
+/* What a worker has of it. */
+sheaf_part sheaf_worker_unit(const sheaf_worker *worker, const sheaf_phase *phase, int64_t unit);
 
 /* Of all members together. */
 int64_t sheaf_phase_items(const sheaf_phase *phase);

@@ -50,7 +50,7 @@ static void fail(sheaf_pipeline *pipeline, sheaf_status status)
 
 static void report(sheaf_pipeline *pipeline, sheaf_report news)
 {
-    if (pipeline->worker.rank == 0 || news.kind == SHEAF_REPORT_IDLE)
+    if (pipeline->worker.rank == 0 || news.kind != SHEAF_REPORT_HUNGRY)
         sheaf_channel_put(&pipeline->reports, &news);
 }
 
@@ -71,7 +71,7 @@ static sheaf_status load(sheaf_pipeline *pipeline, sheaf_ferry *ferry, const pie
 static void load_unit(sheaf_pipeline *pipeline, sheaf_ferry *ferry, int64_t unit, int *slot)
 {
     const sheaf_phase *phase = pipeline->phase;
-    sheaf_part part = sheaf_phase_unit(phase, unit);
+    sheaf_part part = sheaf_worker_unit(&pipeline->worker, phase, unit);
     const int64_t first = part.items.first, end = first + part.items.count;
     for (; part.items.first < end; part.items.first += part.items.count) {
         part.items.count = sheaf_min(pipeline->worker.capacity, end - part.items.first);
@@ -174,16 +174,22 @@ done:
     return status;
 }
 
+static bool stores(const sheaf_worker *worker, const sheaf_result *result)
+{
+    return worker->rank == 0 || (worker->split == SHEAF_SPLIT_ITEMS && result->axis != SHEAF_NO_AXIS);
+}
+
 /* A unit fails as a whole, so that the result does not depend on its pieces. */
 static sheaf_status close_unit(sheaf_pipeline *pipeline, int64_t unit, const sheaf_outcome *outcome)
 {
-    const sheaf_part part = sheaf_phase_unit(pipeline->phase, unit);
+    const sheaf_phase *phase = pipeline->phase;
+    const sheaf_part part = sheaf_worker_unit(&pipeline->worker, phase, unit);
     const bool failed = outcome->status != SHEAF_OK;
-    SHEAF_EACH_RESULT (result, pipeline->phase)
-        SHEAF_CHECK(failed ? fill_missing(result->array, sheaf_result_box(pipeline->phase, result, &part)) : SHEAF_OK);
-    SHEAF_EACH_RESULT (result, pipeline->phase)
-        SHEAF_CHECK(
-            result->array->sink->ops->sync(result->array->sink, sheaf_result_box(pipeline->phase, result, &part)));
+    SHEAF_EACH_RESULT (result, phase)
+        if (failed && stores(&pipeline->worker, result))
+            SHEAF_CHECK(fill_missing(result->array, sheaf_result_box(phase, result, &part)));
+    SHEAF_EACH_RESULT (result, phase)
+        SHEAF_CHECK(result->array->sink->ops->sync(result->array->sink, sheaf_result_box(phase, result, &part)));
     sheaf_report news = {SHEAF_REPORT_UNIT, unit, .state = failed ? SHEAF_UNIT_FAILED : SHEAF_UNIT_DONE};
     memcpy(news.reason, outcome->message, sizeof news.reason);
     report(pipeline, news);
@@ -196,9 +202,10 @@ static sheaf_status store(sheaf_pipeline *pipeline, sheaf_ferry *ferry, const pi
         *unit_outcome = next->outcome;
     void *const *values = pipeline->results[next->slot];
     SHEAF_EACH_RESULT (result, pipeline->phase)
-        if (unit_outcome->status == SHEAF_OK)
+        if (unit_outcome->status == SHEAF_OK && stores(&pipeline->worker, result))
             SHEAF_CHECK(sheaf_ferry_store(ferry, result->array->sink,
-                                          sheaf_result_box(pipeline->phase, result, &next->part), *values++));
+                                          sheaf_result_box(pipeline->phase, result, &next->part),
+                                          values[result - pipeline->phase->results]));
     report(pipeline, (sheaf_report){SHEAF_REPORT_PIECE, .items = next->part.members.count * next->part.items.count});
     return next->closes_unit ? close_unit(pipeline, next->unit, unit_outcome) : SHEAF_OK;
 }
@@ -216,7 +223,7 @@ static void *store_pieces(void *argument)
     fail(pipeline, status);
     for (piece next; sheaf_channel_take(&pipeline->computed, &next);) {
         const double start = sheaf_now();
-        if (status == SHEAF_OK && pipeline->worker.rank == 0) {
+        if (status == SHEAF_OK && stores(&pipeline->worker, pipeline->phase->results)) {
             status = store(pipeline, &ferry, &next, &unit_outcome);
             fail(pipeline, status);
         }
@@ -247,7 +254,8 @@ sheaf_status sheaf_pipeline_create(const sheaf_phase *phase, void *state, const 
         void **values = pipeline->results[slot];
         SHEAF_CHECK(ops->allocate(budget->needs.input_bytes, &pipeline->inputs[slot]));
         SHEAF_EACH_RESULT (each, phase)
-            SHEAF_CHECK(ops->allocate(sheaf_result_bytes(phase, each, worker->capacity), values++));
+            SHEAF_CHECK(
+                ops->allocate(sheaf_result_bytes(phase, each, worker->capacity), values + (each - phase->results)));
         sheaf_channel_put(&pipeline->free_inputs, &slot);
         sheaf_channel_put(&pipeline->free_results, &slot);
     }

@@ -10,9 +10,9 @@
 
 typedef struct {
     enum {
-        SHEAF_REPORT_HUNGRY, /* it has room for another unit; only a team's first rank says this and the next two */
+        SHEAF_REPORT_HUNGRY, /* it has room for another unit; only a team's first rank says this */
         SHEAF_REPORT_PIECE,  /* `items` more are stored */
-        SHEAF_REPORT_UNIT,   /* `unit` is on disk, in `state` */
+        SHEAF_REPORT_UNIT,   /* its part of `unit` is on disk, in `state` */
         SHEAF_REPORT_ALIVE,  /* nothing new */
         SHEAF_REPORT_IDLE,   /* its threads have ended */
     } kind;

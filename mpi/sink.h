@@ -37,7 +37,7 @@ sheaf_status sheaf_sink_sync_descriptor(sheaf_sink *sink, sheaf_box box);
 /* Sets the disk to work on what was written, so that little is left for the sync. */
 void sheaf_sink_hurry(const sheaf_sink *sink);
 
-sheaf_status sheaf_slice_name(const char *folder, int64_t slice, const char *ending, sheaf_path *name);
+sheaf_status sheaf_slice_name(const sheaf_sink *sink, int64_t slice, const char *ending, sheaf_path *name);
 
 /* Names one of the slices that are in a folder, or nothing if it has none. With `removing` they all go. */
 sheaf_status sheaf_slices_find(const char *folder, bool removing, sheaf_path *name);

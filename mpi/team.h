@@ -27,13 +27,22 @@ sheaf_status sheaf_team_largest(sheaf_team *team, double *values, int count);
  * through MPI and host memory. If NCCL fails to start, so does this, and it may be called again without. */
 sheaf_status sheaf_team_connect(sheaf_team *team, sheaf_device *device, bool use_nccl);
 
-/* Sums float32 or int64 values over the ranks, in place. */
+/* Sums float32, float64 or int64 values over the ranks, in place. */
 sheaf_status sheaf_team_sum(sheaf_team *team, void *values, sheaf_type type, int64_t count);
 
 /* Completes an array of `total` items on every rank, where each has filled in its sheaf_share(total, step, ...). */
 sheaf_status sheaf_team_gather(sheaf_team *team, void *items, int64_t item_bytes, int64_t total, int64_t step);
 
-/* Ends a stretch of code that makes those two calls and may fail between them. Each of them starts by agreeing, and so
+/* Sends `bytes` to the rank `step` (1 or -1) further on, and receives as many from the rank on the other side. The
+ * ranks at the ends do only one of the two. */
+sheaf_status sheaf_team_shift(sheaf_team *team, int step, const void *sent, void *received, int64_t bytes);
+
+/* Between these two, NCCL's calls are only queued behind the device's work, so that a solver does not stop for them.
+ * The price is that a rank which fails there cannot tell the others, and the team is lost. */
+sheaf_status sheaf_team_begin_queue(sheaf_team *team);
+sheaf_status sheaf_team_end_queue(sheaf_team *team, sheaf_status status);
+
+/* Ends a stretch of code that makes those calls and may fail between them. Each of them starts by agreeing, and so
  * meets the rank that skipped ahead to here; nobody is left waiting. */
 sheaf_status sheaf_team_settle(sheaf_team *team, sheaf_status status);
 

@@ -16,6 +16,8 @@ struct sheaf_team {
     sheaf_device *device;
     struct sheaf_nccl *nccl;
     void *staging;
+    bool queueing;
+    int queued;       /* calls of NCCL that have not been waited for */
     bool interrupted; /* a rank's failure was agreed on, and is not yet settled */
     double seconds;   /* spent on device collectives */
 };

@@ -30,6 +30,25 @@ SHEAF_SHARED int64_t sheaf_clamp(int64_t value, int64_t low, int64_t high)
     return sheaf_max(low, sheaf_min(value, high));
 }
 
+/* fminf and fmaxf for numbers that are not NaN: on the CPU those are calls, which keep a loop from being vectorised. */
+SHEAF_SHARED float sheaf_lesser(float a, float b)
+{
+#ifdef __CUDA_ARCH__
+    return fminf(a, b);
+#else
+    return a < b ? a : b;
+#endif
+}
+
+SHEAF_SHARED float sheaf_greater(float a, float b)
+{
+#ifdef __CUDA_ARCH__
+    return fmaxf(a, b);
+#else
+    return a > b ? a : b;
+#endif
+}
+
 SHEAF_SHARED int64_t sheaf_ceil_div(int64_t count, int64_t step)
 {
     return (count + step - 1) / step;
@@ -48,6 +67,11 @@ SHEAF_SHARED sheaf_range sheaf_range_of(int64_t first, int64_t count)
 {
     const sheaf_range range = {first, count};
     return range;
+}
+
+SHEAF_SHARED bool sheaf_range_has(sheaf_range range, int64_t index)
+{
+    return index >= range.first && index < range.first + range.count;
 }
 
 /* The smallest range that holds both. */

@@ -16,15 +16,22 @@ static bool add_page(TIFF *tiff, uint32_t rows, uint32_t columns, sheaf_type typ
            TIFFWriteDirectory(tiff);
 }
 
-sheaf_status sheaf_tiff_lay_out(const char *name, sheaf_shape shape, sheaf_type type)
+sheaf_status sheaf_tiff_lay_out(const char *name, sheaf_shape shape, sheaf_type type, const char *label_name,
+                                const double *labels)
 {
     const int64_t directory_bytes = 256, page_bytes = shape.size[1] * shape.size[2] * sheaf_type_size(type);
     int descriptor = -1;
     TIFF *tiff =
         sheaf_tiff_open(name, shape.size[0] * (page_bytes + directory_bytes) < UINT32_MAX ? "w" : "w8", &descriptor);
     bool written = tiff;
-    for (int64_t page = 0; written && page < shape.size[0]; page++)
+    for (int64_t page = 0; written && page < shape.size[0]; page++) {
+        if (labels) {
+            char label[64];
+            snprintf(label, sizeof label, "%s %.12g", label_name, labels[page]);
+            TIFFSetField(tiff, TIFFTAG_PAGENAME, label);
+        }
         written = add_page(tiff, (uint32_t)shape.size[1], (uint32_t)shape.size[2], type);
+    }
     if (tiff)
         TIFFClose(tiff);
     return written ? SHEAF_OK : SHEAF_BAD_INPUT;

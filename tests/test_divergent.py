@@ -169,7 +169,7 @@ def test_the_last_view_is_repaired_from_the_one_before():
     scan["data"][-1] = 0
     write_scan("scan.h5", scan)
     run(f"recon scan.h5 --geometry cone {FAR} --arc 360 --center 9.5 -o out.h5")
-    assert read("out.h5", "repairs").sum(0).tolist() == [80, 0, 0]
+    assert read("out.h5", "repairs").sum(0).tolist() == [80, 0, 0, 0]
 
 
 @pytest.mark.parametrize(
@@ -210,7 +210,7 @@ def test_a_cone_counts_each_repair_once(options):
     scan["data_white"][:, 20:180:10, 5] = 0
     write_scan("scan.h5", scan)
     run(f"recon scan.h5 --geometry cone {FAR} --arc 360 --center 9.5 -o out.h5 {options}", ranks=2)
-    assert read("out.h5", "repairs").sum(0).tolist() == [16 * 150, 0, 0]
+    assert read("out.h5", "repairs").sum(0).tolist() == [16 * 150, 0, 0, 0]
 
 
 def test_a_volume_larger_than_memory_passes_through(on_gpu):

@@ -87,7 +87,7 @@ def test_bad_pixels_are_repaired_and_counted():
     scan["data"][20:22, 2, 10:20] = 0  # opaque
     write_scan("scan.h5", scan)
     log = run("recon scan.h5 --center 19.5 -o out.h5").stderr
-    assert read("out.h5", "repairs").tolist() == [[49, 0, 0], [40, 0, 0], [1, 20, 0]]
+    assert read("out.h5", "repairs").tolist() == [[49, 0, 0, 0], [40, 0, 0, 0], [1, 20, 0, 0]]
     assert "90 of 5760 values were dead" in log
     assert np.isfinite(read("out.h5")).all()
     assert error(read("out.h5")[:2], result("recon clean.h5 --center 19.5")[:2]) < 0.03

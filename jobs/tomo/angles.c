@@ -58,10 +58,10 @@ static sheaf_status read_angles(tomo *state, sheaf_job *job, const char *text, i
     const sheaf_status status = tomo_read_list(text, "/exchange/theta", headings, &list);
     state->angles = list.values;
     SHEAF_CHECK(status);
-    if (state->data.frames && list.count == state->nexus.count) { /* one for each frame, of whatever kind */
+    if (state->source.data.frames && list.count == state->nexus.count) { /* one for each frame, of whatever kind */
         list.count = *count;
         for (int64_t view = 0; view < list.count; view++)
-            list.values[view] = list.values[state->data.frames[view]];
+            list.values[view] = list.values[state->source.data.frames[view]];
     }
     if (*count && list.count != *count)
         return sheaf_fail(SHEAF_BAD_INPUT, "%s has %lld angle%s for %lld view%s", text, (long long)list.count,
@@ -87,7 +87,7 @@ static sheaf_status spread_angles(tomo *state, sheaf_job *job, int64_t count)
     if (isnan(state->options.arc) && !state->scan.flat.forward)
         sheaf_say(sheaf_job_log(job), SHEAF_WARNING,
                   "%s has no angles with it: taking its views as even over %d degrees (--angles, --arc)",
-                  state->data.dataset->name.text, usual);
+                  state->source.data.dataset->name.text, usual);
     if (isnan(state->options.arc))
         state->options.arc = usual;
     SHEAF_CHECK(SHEAF_NEW(&state->angles, count));
@@ -99,13 +99,14 @@ static sheaf_status spread_angles(tomo *state, sheaf_job *job, int64_t count)
 sheaf_status tomo_resolve_angles(tomo *state, sheaf_job *job)
 {
     const tomo_options *options = &state->options;
-    int64_t count = state->scan.flat.forward ? options->views : state->data.shape.size[0];
+    int64_t count = state->scan.flat.forward ? options->views : state->source.data.shape.size[0];
     sheaf_path sibling;
     if (options->angles && !isnan(options->arc))
         return sheaf_fail(SHEAF_BAD_INPUT, "--angles and --arc both give the angles; leave one out");
     if (options->angles)
         SHEAF_CHECK(read_angles(state, job, options->angles, &count));
-    else if (!state->scan.flat.forward && isnan(options->arc) && tomo_stack_sibling(&state->data, "theta", &sibling))
+    else if (!state->scan.flat.forward && isnan(options->arc) &&
+             tomo_stack_sibling(&state->source.data, "theta", &sibling))
         SHEAF_CHECK(read_angles(state, job, sibling.text, &count));
     else if (isnan(options->arc) && state->nexus.angles.text[0])
         SHEAF_CHECK(read_angles(state, job, state->nexus.angles.text, &count));

@@ -3,7 +3,7 @@
  * passes, as bands of the volume's rows or as runs of views, and holds only the heights that the unit can meet. */
 #include "jobs/tomo/tomo.h"
 
-enum { PASS_VIEWS = 64, PASS_VOXELS = 1 << 24 };
+enum { PASS_VOXELS = 1 << 24 };
 
 /* Every unit reads the volume anew, so it takes enough views that this costs little beside writing them. */
 static int64_t views_per_unit(const sheaf_cone_projection *scan)
@@ -31,7 +31,7 @@ static sheaf_range pass_of(int64_t line, int64_t pass_lines, sheaf_range all)
 static sheaf_box find_reach(const tomo *state, sheaf_range items)
 {
     const sheaf_cone_projection *scan = &state->scan;
-    const sheaf_box whole = {3, {0}, {state->selection.count[0], state->selection.count[1], state->selection.count[2]}};
+    const sheaf_box whole = state->source.selection;
     sheaf_range heights = {0}, views = {0};
     if (scan->flat.forward) {
         for (int64_t view = items.first; view < items.first + items.count; view++)
@@ -42,7 +42,7 @@ static sheaf_box find_reach(const tomo *state, sheaf_range items)
         const sheaf_range rows = sheaf_cone_rows_met(scan, view, items);
         heights = sheaf_range_hull(heights, rows);
         if (rows.count > 0)
-            views = sheaf_range_hull(views, pass_of(view, PASS_VIEWS, sheaf_box_range(&whole, 0)));
+            views = sheaf_range_hull(views, pass_of(view, TOMO_PASS_VIEWS, sheaf_box_range(&whole, 0)));
     }
     return sheaf_box_narrow(sheaf_box_narrow(whole, 1, heights), 0, views);
 }
@@ -53,17 +53,23 @@ sheaf_status tomo_divide(tomo *state)
     const bool forward = scan->flat.forward, together = scan->flat.precision == SHEAF_HALF;
     tomo_division *division = &state->division;
     *division = (tomo_division){forward, scan->heights.slices, TOMO_SLAB_SLICES, 1};
+    if (tomo_is_cone(state))
+        *division = (tomo_division){0, forward ? scan->flat.geometry.views : scan->heights.slices,
+                                    forward ? views_per_unit(scan) : TOMO_SLAB_SLICES,
+                                    together ? SHEAF_CONE_TOGETHER : 1, TOMO_PASS_VIEWS};
+    if (tomo_is_coupled(state))
+        *division = (tomo_division){0, division->items, division->items, 1};
+    if (!tomo_is_cone(state) || forward)
+        division->rows = sheaf_box_range(&state->source.selection, 1);
     if (!tomo_is_cone(state))
         return SHEAF_OK;
-    *division = (tomo_division){0, forward ? scan->flat.geometry.views : scan->heights.slices,
-                                forward ? views_per_unit(scan) : TOMO_SLAB_SLICES, together ? SHEAF_CONE_TOGETHER : 1,
-                                PASS_VIEWS};
     const int64_t units = sheaf_ceil_div(division->items, division->grain);
     int64_t tallest = 0;
     SHEAF_CHECK(SHEAF_NEW(&division->reaches, units));
     for (int64_t unit = 0; unit < units; unit++) {
         division->reaches[unit] = find_reach(state, unit_items(division, unit));
         tallest = sheaf_max(tallest, division->reaches[unit].count[0]);
+        division->rows = sheaf_range_hull(division->rows, sheaf_box_range(division->reaches + unit, 1));
     }
     if (tallest == 0)
         return sheaf_fail(
@@ -100,15 +106,19 @@ int tomo_count_passes(const void *job_state, sheaf_range items)
                : 1;
 }
 
-sheaf_box tomo_own_views(const sheaf_worker *worker, sheaf_box box)
+tomo_reading tomo_reading_of(const tomo *state, sheaf_range members, sheaf_box box, bool calibrates)
 {
-    const sheaf_range share = sheaf_share(box.count[0], TOMO_VIEW_STEP, worker->rank, worker->size);
-    return sheaf_box_narrow(box, 0, (sheaf_range){box.first[0] + share.first, share.count});
+    return (tomo_reading){&state->source,
+                          members,
+                          box,
+                          calibrates,
+                          state->cleaned ? state->cleaned : state->filtered,
+                          state->source.rings.method != SHEAF_KEEP_RINGS && !state->cleaned};
 }
 
 tomo_reading tomo_reading_for(const tomo *state, const sheaf_worker *worker, const sheaf_part *part)
 {
-    sheaf_box box = state->selection;
+    sheaf_box box = state->source.selection;
     if (tomo_is_cone(state)) {
         box = *reach_of(state, part->items);
         const sheaf_range all = sheaf_box_range(&box, pass_axis(state));
@@ -117,16 +127,14 @@ tomo_reading tomo_reading_for(const tomo *state, const sheaf_worker *worker, con
     } else {
         box = sheaf_box_narrow(box, height_axis(state), part->items);
     }
-    return (tomo_reading){part->members, state->scan.flat.forward ? box : tomo_own_views(worker, box), part->pass == 0};
+    return tomo_reading_of(state, part->members, state->scan.flat.forward ? box : tomo_own_views(worker, box),
+                           part->pass == 0);
 }
 
-tomo_reading tomo_largest_reading(const tomo *state, const sheaf_worker *worker)
+static sheaf_box largest_pass(const tomo *state, const sheaf_worker *worker)
 {
     const tomo_division *division = &state->division;
-    const sheaf_range members = {0, sheaf_clamp(state->data.members, 1, division->member_grain)};
-    if (!tomo_is_cone(state))
-        return tomo_reading_for(state, worker, &(sheaf_part){members, {0, worker->capacity}});
-    sheaf_box box = state->selection;
+    sheaf_box box = state->source.selection;
     int64_t lines = sheaf_min(division->pass_lines + 1, box.count[pass_axis(state)]), tallest = 1;
     for (int64_t unit = 0; unit < sheaf_ceil_div(division->items, division->grain); unit++)
         tallest = sheaf_max(tallest, division->reaches[unit].count[height_axis(state)]);
@@ -134,22 +142,34 @@ tomo_reading tomo_largest_reading(const tomo *state, const sheaf_worker *worker)
         lines = sheaf_min(lines, lines / worker->size + 2 * (int64_t)TOMO_VIEW_STEP);
     box.count[pass_axis(state)] = lines;
     box.count[height_axis(state)] = tallest;
-    return (tomo_reading){members, box, true};
+    return box;
+}
+
+tomo_reading tomo_largest_reading(const tomo *state, const sheaf_worker *worker)
+{
+    const sheaf_range members = {0, sheaf_clamp(state->source.data.members, 1, state->division.member_grain)};
+    tomo_reading largest = tomo_is_cone(state)
+                               ? tomo_reading_of(state, members, largest_pass(state, worker), true)
+                               : tomo_reading_for(state, worker, &(sheaf_part){members, {0, worker->capacity}});
+    largest.anywhere = true;
+    return largest;
 }
 
 /* A cone's units read much of the same input. Each counts what the one before did not read, under its first item. */
 sheaf_tallies tomo_reading_tallies(const tomo *state, const sheaf_part *part, const tomo_reading *reading,
                                    int64_t *counts)
 {
+    sheaf_tallies tallies = sheaf_tallies_in(counts, tomo_is_cone(state) ? 0 : SHEAF_TALLIES);
     if (!tomo_is_cone(state))
-        return (sheaf_tallies){counts, SHEAF_TALLIES};
+        return tallies;
     const sheaf_box *box = &reading->box;
     sheaf_range counted = {0};
     if (part->items.first % state->division.grain != 0)
         counted = sheaf_box_range(box, height_axis(state));
     else if (part->items.first > 0 && sheaf_box_elements(sheaf_box_overlap(*box, reach_of(state, part->items)[-1])) > 0)
         counted = sheaf_box_range(reach_of(state, part->items) - 1, height_axis(state));
-    return (sheaf_tallies){counts, 0, {counted.first - box->first[height_axis(state)], counted.count}};
+    tallies.skipped = (sheaf_range){counted.first - box->first[height_axis(state)], counted.count};
+    return tallies;
 }
 
 sheaf_box tomo_output_box(const tomo *state, sheaf_range items)

@@ -115,22 +115,24 @@ sheaf_status tomo_fit_detector(tomo *state)
 static double field_columns(const tomo *state)
 {
     const sheaf_geometry *geometry = &state->scan.flat.geometry;
-    if (!state->filters)
+    if (!state->reconstructs)
         return geometry->bins;
     const sheaf_ramp_settings ramp = tomo_ramp_settings(state);
     const bool known = state->options.center != SHEAF_AUTOMATIC || state->options.offset_axis == TOMO_YES;
     return known ? sheaf_ramp_output(&ramp).bins : geometry->bins;
 }
 
-/* Spans the heights at which the rays of some rows cross the axis, as far as the options leave its size and place open.
+/* Spans the heights at which the rays of some of the file's rows cross the axis, as far as the options leave its size
+ * and place open.
  */
 static void fit_height(tomo *state, sheaf_range rows, bool sized, bool placed)
 {
     sheaf_heights *heights = &state->scan.heights;
     double travel[2];
     source_travel(state, travel);
-    const double bottom = travel[0] + ((double)rows.first - 0.5 - heights->center_row) * row_spacing(&state->scan);
-    const double top = bottom + travel[1] - travel[0] + (double)rows.count * row_spacing(&state->scan);
+    const double spacing = row_spacing(&state->scan) / state->source.cleaning.bin[0];
+    const double bottom = travel[0] + ((double)rows.first - 0.5 - state->options.center_row) * spacing;
+    const double top = bottom + travel[1] - travel[0] + (double)rows.count * spacing;
     if (!sized)
         state->options.shape.values[Z] =
             fmax(1, round((placed && !state->options.rows.count ? 2 * fmax(top, -bottom) : top - bottom) /
@@ -143,24 +145,24 @@ static sheaf_status place_detector(tomo *state)
 {
     tomo_options *options = &state->options;
     sheaf_geometry *geometry = &state->scan.flat.geometry;
-    const sheaf_shape detector = state->data.shape;
+    tomo_source *source = &state->source;
+    const sheaf_shape detector = source->data.shape;
     if (tomo_is_cone(state)) /* a slab needs more rows than those level with it */
-        state->selection = sheaf_box_whole(detector);
-    geometry->bins = (int)detector.size[2];
-    state->scan.heights.rows = (int)state->selection.count[1];
+        tomo_source_select(source, sheaf_box_narrow(source->crop, 1, (sheaf_range){0, detector.size[1]}));
+    geometry->bins = (int)source->selection.count[2];
+    state->scan.heights.rows = (int)source->selection.count[1];
     if (isnan(options->center))
-        options->center = state->filters ? SHEAF_AUTOMATIC : (geometry->bins - 1) / 2.0;
+        options->center = state->reconstructs ? SHEAF_AUTOMATIC : (double)(detector.size[2] - 1) / 2;
     /* Until it is found, the axis is planned for where it takes most memory. */
-    geometry->center = options->center == SHEAF_AUTOMATIC ? -0.5 : options->center;
-    if (state->filters && (geometry->center < -0.5 || geometry->center > geometry->bins - 0.5))
-        return sheaf_fail(SHEAF_BAD_INPUT, "--center %g is off the detector, whose columns are 0 to %d",
-                          geometry->center, geometry->bins - 1);
-    if (state->filters)
+    geometry->center = options->center == SHEAF_AUTOMATIC ? -0.5 : tomo_source_selected(source, 2, options->center);
+    if (state->reconstructs && options->center != SHEAF_AUTOMATIC)
+        SHEAF_CHECK(tomo_source_check_center(source, "--center", options->center));
+    if (state->reconstructs)
         SHEAF_CHECK(sheaf_coverage_of(geometry, &state->coverage));
     if (!tomo_is_cone(state))
         return SHEAF_OK;
     options->center_row = isnan(options->center_row) ? (double)(detector.size[1] - 1) / 2 : options->center_row;
-    state->scan.heights.center_row = options->center_row;
+    state->scan.heights.center_row = tomo_source_selected(source, 1, options->center_row);
     return check_side((double)sheaf_max(state->scan.heights.rows, geometry->bins),
                       "pixels along a side of a cone's detector", TOMO_LONGEST_CONE_SIDE, "");
 }
@@ -169,7 +171,7 @@ static sheaf_status place_detector(tomo *state)
 sheaf_status tomo_fit_volume(tomo *state, const tomo_options *given, const tomo_options *stored)
 {
     tomo_options *options = &state->options;
-    const sheaf_range chosen = sheaf_box_range(&state->selection, 1);
+    const sheaf_range chosen = sheaf_box_range(&state->source.crop, 1);
     SHEAF_CHECK(place_detector(state));
     const int rows = state->scan.heights.rows, named = given->shape.count;
     const bool was_stored = stored->shape.count && stored->voxel_size.count;
@@ -179,14 +181,18 @@ sheaf_status tomo_fit_volume(tomo *state, const tomo_options *given, const tomo_
                           given->shape.values[Z], rows);
     options->shape.count = 3;
     for (int axis = Z; axis <= X; axis++) {
-        const double extent = was_stored ? stored->shape.values[axis] * stored->voxel_size.values[axis] : field;
+        const double extent = was_stored && (axis == Z || !options->crop.count)
+                                  ? stored->shape.values[axis] * stored->voxel_size.values[axis]
+                                  : field;
         options->shape.values[axis] = axis >= 3 - named ? given->shape.values[axis - (3 - named)]
                                                         : fmax(1, round(extent / options->voxel_size.values[axis]));
     }
     if (!tomo_is_cone(state))
         options->shape.values[Z] = rows;
-    else if (options->rows.count || (named < 3 && !was_stored))
+    else if (options->rows.count || options->sweep.count || (named < 3 && !was_stored))
         fit_height(state, chosen, named == 3, given->offset.count == 3);
+    if (options->sweep.count)
+        options->shape.values[Z] = 1;
     SHEAF_CHECK(place_volume(state, &(double){0}));
     return check_travel(state);
 }

@@ -40,7 +40,7 @@ static const sheaf_option *find_option(const sheaf_option *own_options, const ch
 /* Parses what the input stores into `kept`, and into the options where the user gave nothing. */
 static sheaf_status take_stored(tomo *state, const sheaf_option *own_options, tomo_options *kept)
 {
-    const sheaf_h5_file *file = state->data.file;
+    const sheaf_h5_file *file = state->source.data.file;
     for (int index = 0; index < SHEAF_COUNT(stored); index++) {
         const sheaf_option *option = find_option(own_options, stored[index].key);
         const bool applies = stored[index].beam <= sheaf_max(state->options.geometry, TOMO_PARALLEL);
@@ -78,7 +78,7 @@ static double last_of(const sheaf_numbers *list)
     return list->values[list->count - 1];
 }
 
-static double magnification_of(const tomo_options *options)
+double tomo_magnification(const tomo_options *options)
 {
     return options->geometry <= TOMO_PARALLEL ? 1 : 1 + options->detector_distance / options->source_distance;
 }
@@ -93,7 +93,7 @@ static void rescale_stored(tomo_options *options, const tomo_options *given, tom
     if (given->offset.count == 2 && kept->offset.count == 3)
         widen(&options->offset, kept->offset.values[Z]);
     if (!forward && given->pixel_size.count && kept->pixel_size.count) {
-        const double change = magnification_of(kept) / magnification_of(options);
+        const double change = tomo_magnification(kept) / tomo_magnification(options);
         const double factor = last_of(&given->pixel_size) / last_of(&kept->pixel_size) * (isnan(change) ? 1 : change);
         for (int axis = Z; axis <= X; axis++) {
             kept->voxel_size.values[axis] *= factor;
@@ -122,19 +122,22 @@ static sheaf_status resolve_beam(tomo_options *options)
     return SHEAF_OK;
 }
 
-static sheaf_status resolve_sizes(tomo_options *options)
+/* A pixel is one of the file, and the default voxel is a bin of them. */
+static sheaf_status resolve_sizes(tomo_options *options, const int bin[2])
 {
     sheaf_numbers *voxel = &options->voxel_size, *pixel = &options->pixel_size;
-    const double magnification = magnification_of(options);
+    const double magnification = tomo_magnification(options);
     if (options->length_unit < 0)
         options->length_unit = voxel->count || pixel->count ? UNIT_UNNAMED : UNIT_PIXEL;
     if (pixel->count == 0) {
-        const double finer = voxel->count ? fmin(last_of(voxel), voxel->values[sheaf_max(voxel->count - 2, 0)]) : 1;
-        *pixel =
-            (sheaf_numbers){2, {(voxel->count == 3 ? voxel->values[Z] : finer) * magnification, finer * magnification}};
+        const double finer =
+            voxel->count ? fmin(last_of(voxel), voxel->values[sheaf_max(voxel->count - 2, 0)]) / bin[WIDTH] : 1;
+        *pixel = (sheaf_numbers){
+            2, {(voxel->count == 3 ? voxel->values[Z] / bin[HEIGHT] : finer) * magnification, finer * magnification}};
     }
     *pixel = (sheaf_numbers){2, {pixel->values[0], last_of(pixel)}};
-    const double height = pixel->values[HEIGHT] / magnification, width = pixel->values[WIDTH] / magnification;
+    const double height = pixel->values[HEIGHT] * bin[HEIGHT] / magnification,
+                 width = pixel->values[WIDTH] * bin[WIDTH] / magnification;
     if (voxel->count == 0)
         *voxel = (sheaf_numbers){2, {width, width}};
     widen(voxel, height);
@@ -165,14 +168,15 @@ static void describe_scan(tomo *state)
     geometry->offset_y = options->offset.values[Y];
     geometry->offset_x = options->offset.values[X];
     geometry->y_up = options->y_up;
-    geometry->bin_size = options->pixel_size.values[WIDTH];
+    geometry->bin_size = options->pixel_size.values[WIDTH] * state->source.cleaning.bin[WIDTH];
     geometry->source_distance = options->geometry == TOMO_PARALLEL ? 0 : options->source_distance;
     geometry->detector_distance = options->geometry == TOMO_PARALLEL ? 0 : options->detector_distance;
-    state->scan.heights = (sheaf_heights){.voxel_z = options->voxel_size.values[Z],
-                                          .offset_z = options->offset.values[Z],
-                                          .row_size = options->pixel_size.values[HEIGHT],
-                                          .source_height = options->source_height,
-                                          .pitch = options->pitch};
+    state->scan.heights =
+        (sheaf_heights){.voxel_z = options->voxel_size.values[Z],
+                        .offset_z = options->offset.values[Z],
+                        .row_size = options->pixel_size.values[HEIGHT] * state->source.cleaning.bin[HEIGHT],
+                        .source_height = options->source_height,
+                        .pitch = options->pitch};
     state->scan.flat.precision = (sheaf_precision)options->precision;
 }
 
@@ -188,7 +192,10 @@ sheaf_status tomo_resolve_geometry(tomo *state, sheaf_job *job, const sheaf_opti
         !options->voxel_size.count)
         sheaf_say(sheaf_job_log(job), SHEAF_WARNING,
                   "there is no --pixel-size, so the distances are taken to be in voxels");
-    SHEAF_CHECK(resolve_sizes(options));
+    const int *bin = state->source.cleaning.bin;
+    for (int axis = Z; axis <= X && !given.voxel_size.count && options->voxel_size.count == 3; axis++)
+        options->voxel_size.values[axis] *= bin[axis == Z ? HEIGHT : WIDTH];
+    SHEAF_CHECK(resolve_sizes(options, bin));
     SHEAF_CHECK(tomo_resolve_angles(state, job));
     describe_scan(state);
     widen(&kept.shape, 1);
@@ -200,7 +207,7 @@ sheaf_status tomo_resolve_geometry(tomo *state, sheaf_job *job, const sheaf_opti
                   "a beam %.3g degrees wide magnifies %.4g times; %d x %d x %d voxels of %.4g, %d x %d pixels of %.4g",
                   2 * atan(geometry->bins * sheaf_geometry_spacing(geometry) / 2 / geometry->source_distance) /
                       SHEAF_RADIANS_PER_DEGREE,
-                  magnification_of(options), state->scan.heights.slices, geometry->rows, geometry->columns,
+                  tomo_magnification(options), state->scan.heights.slices, geometry->rows, geometry->columns,
                   geometry->voxel_x, state->scan.heights.rows, geometry->bins, geometry->bin_size);
     return SHEAF_OK;
 }
@@ -244,5 +251,5 @@ void tomo_record_geometry(const tomo *state, sheaf_job *job)
                                  0);
     if (!forward)
         sheaf_layout_numbers(layout, "/geometry", "first_row", SHEAF_INT64,
-                             &(double){(double)state->selection.first[1]}, 0);
+                             &(double){(double)state->source.crop.first[1]}, 0);
 }

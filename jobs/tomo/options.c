@@ -1,7 +1,10 @@
 #include "jobs/tomo/options.h"
 
+#include "kernels/tomo/rings.h"
+
 #define FIELD(name) offsetof(tomo_options, name)
 #define LENGTH .min = 1e-12, .max = 1e12
+#define VALUE .min = -1e30, .max = 1e30
 #define BIN_INDEX .min = -1e6, .max = 1e6
 
 const sheaf_option tomo_phantom_options[] = {
@@ -46,27 +49,84 @@ const sheaf_option tomo_backproject_options[] = {
     {0},
 };
 
+const sheaf_option tomo_method_options[] = {
+    {"method", SHEAF_CHOICE, FIELD(method), "fbp|sirt|cgls|landweber|tv",
+     "Filtered back-projection (in a cone, FDK), or a solver: slower, but better for few views, much noise or a helix",
+     "fbp"},
+    {"window", SHEAF_CHOICE, FIELD(window), "ramp|shepp-logan|cosine|hamming|hann",
+     "Of fbp: the filter, from sharpest to smoothest", "ramp"},
+    {"padding", SHEAF_CHOICE, FIELD(zero_padding), "edge|zero",
+     "Of fbp: what the filter takes to lie beyond the detector", "edge"},
+    {"partial-arc", SHEAF_FLAG, FIELD(partial_arc), NULL,
+     "Of fbp: accept a fan or a cone whose arc is too short to see every line"},
+    {"iterations", SHEAF_INTEGER, FIELD(iterations), "N",
+     "Of a solver. Default: 100 for sirt, 20 for cgls, 200 for landweber, 500 for tv", .min = 1, .max = 100000},
+    {"lower-bound", SHEAF_REAL, FIELD(lower), "VALUE",
+     "Of sirt, landweber and tv: the least value of a voxel. Default: 0 for tv, or else none", VALUE},
+    {"upper-bound", SHEAF_REAL, FIELD(upper), "VALUE", "And the greatest. Default: none", VALUE},
+    {"relaxation", SHEAF_REAL, FIELD(relaxation), "FACTOR", "Of sirt and landweber: multiplies each step", "1",
+     .min = 1e-3, .max = 1.99},
+    {"strength", SHEAF_REAL, FIELD(strength), "LAMBDA",
+     "Of tv: more gives flatter regions. Default: the square root of the views, over 100", .max = 1e12},
+    {"gradient", SHEAF_CHOICE, FIELD(gradient_3d), "2d|3d",
+     "Of tv: within slices, or across them too, which needs the whole volume in the ranks' memory. Default: 3d in a "
+     "cone, or else 2d"},
+    {"circle", SHEAF_FLAG, FIELD(circle), NULL, "Hold the voxels outside each slice's largest circle at 0"},
+    {0},
+};
+
+const sheaf_option tomo_cleaning_options[] = {
+    {"zingers", SHEAF_REAL, FIELD(zingers), "THRESHOLD",
+     "Replace a pixel by the median around it if its transmission is this much higher, such as 0.1", .min = 1e-6,
+     .max = 1e12},
+    {"zinger-width", SHEAF_INTEGER, FIELD(zinger_width), "PIXELS", "Of that median; odd", "3", .min = 3, .max = 9},
+    {"paganin", SHEAF_REAL, FIELD(paganin), "DELTA/BETA",
+     "Retrieve the phase, for a sample of this ratio. It needs the next two, --pixel-size and --length-unit",
+     .min = 1e-3, .max = 1e7},
+    {"energy", SHEAF_REAL, FIELD(energy), "KEV", "Of the beam", .min = 0.01, .max = 1000},
+    {"propagation", SHEAF_REAL, FIELD(propagation), "LENGTH",
+     "From the sample to the detector. Default: --detector-distance", LENGTH},
+    {"bin", SHEAF_INTEGERS, FIELD(bin), "[ROWS,]COLUMNS",
+     "Average this many pixels each way. Other options still count the file's pixels", .min = 1, .max = 64, .fewest = 1,
+     .most = 2},
+    {"rings", SHEAF_CHOICE, FIELD(rings), "none|sorting|all",
+     "Remove thin rings by sorting, or dead and large ones as well", "none"},
+    {"ring-width", SHEAF_INTEGER, FIELD(ring_width), "PIXELS",
+     "Of the median for thin rings: odd, and over twice their width, after binning", "21", .min = 3,
+     .max = SHEAF_WIDEST_RING},
+    {"large-ring-width", SHEAF_INTEGER, FIELD(large_ring_width), "PIXELS", "The same for dead and large ones", "61",
+     .min = 3, .max = SHEAF_WIDEST_RING},
+    {"ring-contrast", SHEAF_REAL, FIELD(ring_contrast), "RATIO",
+     "How far a dead or large ring must stand out from the noise", "3", .min = 1, .max = 1000},
+    {0},
+};
+
 const sheaf_option tomo_recon_options[] = {
-    {"method", SHEAF_CHOICE, FIELD(method), "fbp", "Filtered back-projection; in a cone, FDK", "fbp"},
     {"center", SHEAF_REAL, FIELD(center), "auto|C",
      "The column on the rotation axis, counted from 0. Default: as stored, or auto", BIN_INDEX, .allows_auto = true},
-    {"window", SHEAF_CHOICE, FIELD(window), "ramp|shepp-logan|cosine|hamming|hann",
-     "The filter, from sharpest to smoothest", "ramp"},
-    {"padding", SHEAF_CHOICE, FIELD(zero_padding), "edge|zero", "What the filter takes to lie beyond the detector",
-     "edge"},
+    {"center-sweep", SHEAF_REALS, FIELD(sweep), "FIRST,LAST[,STEP]",
+     "Of fbp: reconstruct the middle one of --rows about each of these centres. Default step: 0.5", BIN_INDEX,
+     .fewest = 2, .most = 3},
     {"offset-axis", SHEAF_CHOICE, FIELD(offset_axis), "auto|yes|no",
      "Widen the field of a full turn whose axis is near one edge of the detector. auto: if the axis is more than a "
      "tenth of the width from the middle",
      "auto"},
-    {"partial-arc", SHEAF_FLAG, FIELD(partial_arc), NULL,
-     "Accept a fan or a cone whose arc is too short to see every line"},
     {"values", SHEAF_CHOICE, FIELD(values), "counts|transmission|integrals",
      "What the scan holds. Default: counts if it has flats, or else line integrals"},
     {"flats", SHEAF_PATH, FIELD(flats), "INPUT",
      "Frames of the open beam. Default: the scan's data_white, or its frames of key 1"},
     {"darks", SHEAF_PATH, FIELD(darks), "INPUT",
      "Frames with no beam. Default: the scan's data_dark, or its frames of key 2, or zero"},
-    {"precision", SHEAF_CHOICE, FIELD(precision), "half|split|full", "How a card holds the operands", "half"},
+    {"precision", SHEAF_CHOICE, FIELD(precision), "half|split|full",
+     "How a card holds the operands. Default: half for fbp, or else split"},
+    {"output-type", SHEAF_CHOICE, FIELD(output_type), "float32|float16|uint16", "The result's type", "float32"},
+    {"output-range", SHEAF_REALS, FIELD(output_range), "LOW,HIGH",
+     "Of uint16: the values of 0 and 65535. Default: the volume's least and greatest, which takes a scratch file",
+     VALUE, .fewest = 2, .most = 2},
+    {"split", SHEAF_CHOICE, FIELD(split), "none|angles|slabs",
+     "Have a team of ranks share each unit, which helps when there are few. slabs is for a solver whose unit is the "
+     "whole volume",
+     "none", .scope = SHEAF_TUNES},
     {0},
 };
 
@@ -81,6 +141,8 @@ const sheaf_option tomo_projection_input_options[] = {
     {"rows", SHEAF_SPAN, FIELD(rows), "FIRST:END",
      "Only these detector rows, counted from 0; END is left out. In a cone, the slices level with them",
      .max = TOMO_MOST_SLICES},
+    {"columns", SHEAF_SPAN, FIELD(crop), "FIRST:END",
+     "Only these detector columns. --center still counts from the file's first", .max = TOMO_LONGEST_SIDE},
     {"center-row", SHEAF_REAL, FIELD(center_row), "ROW",
      "Of a cone: the row that is level with the source, counted from 0. Default: as stored, or the middle", BIN_INDEX},
     {0},

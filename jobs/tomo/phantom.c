@@ -25,7 +25,7 @@ static sheaf_status project(void *job_state, const sheaf_worker *worker, const s
     memset(results[1], 0, (size_t)part->items.count * SHEAF_TALLIES * sizeof(int64_t));
     sheaf_phantom_project(&state->scan, tomo_is_cone(state), part->items, results[0], worker->device->threads);
     return tomo_add_noise(state, worker->device, 0, tomo_output_box(state, part->items), results[0],
-                          (sheaf_tallies){results[1], SHEAF_TALLIES});
+                          sheaf_tallies_in(results[1], SHEAF_TALLIES));
 }
 
 static sheaf_status plan_volume(tomo *state, sheaf_job *job)
@@ -39,16 +39,17 @@ static sheaf_status plan_volume(tomo *state, sheaf_job *job)
                               option->key);
     state->division.items = state->scan.heights.slices = (int)shape[0];
     state->scan.flat.geometry = (sheaf_geometry){.rows = (int)shape[1], .columns = (int)shape[2]};
-    tomo_declare_result(state, job, "1/pixel");
+    tomo_declare_result(state, job, "1/pixel", state->division.items);
     return SHEAF_OK;
 }
 
 static sheaf_status plan_scan(tomo *state, sheaf_job *job)
 {
+    state->source.cleaning = (sheaf_cleaning){.bin = {1, 1}};
     SHEAF_CHECK(tomo_plan_scan(state, job));
     state->division.items = state->scan.flat.geometry.views;
-    tomo_declare_result(state, job, "1");
-    tomo_declare_repairs(state, job);
+    tomo_declare_result(state, job, "1", state->division.items);
+    state->arrays[TOMO_REPAIRS] = tomo_declare_tallies(state, job, "/repairs", state->division.items);
     tomo_record_geometry(state, job);
     return SHEAF_OK;
 }
@@ -70,7 +71,7 @@ static sheaf_status plan(void *job_state, sheaf_job *job)
                                         .grain = TOMO_SLAB_SLICES,
                                         .cpu_piece = 8,
                                         .on_host = true,
-                                        .results = {{state->result, 0}, {state->repairs, 0}},
+                                        .results = {{state->result, 0}, {state->arrays[TOMO_REPAIRS], 0}},
                                         .measure = measure,
                                         .compute = scans ? project : draw,
                                     });

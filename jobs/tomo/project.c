@@ -8,8 +8,8 @@ static sheaf_status plan_project(void *job_state, sheaf_job *job)
     SHEAF_CHECK(tomo_open_volume(state, job));
     SHEAF_CHECK(tomo_plan_scan(state, job));
     SHEAF_CHECK(tomo_divide(state));
-    SHEAF_CHECK(tomo_add_reordering(state, job));
-    return tomo_add_slabs(state, job, "1");
+    SHEAF_CHECK(tomo_add_staging(state, job));
+    return tomo_add_main_phase(state, job, tomo_slab_phase(state), "1");
 }
 
 static sheaf_status plan_backproject(void *job_state, sheaf_job *job)
@@ -19,8 +19,8 @@ static sheaf_status plan_backproject(void *job_state, sheaf_job *job)
     SHEAF_CHECK(tomo_open_projections(state, job));
     SHEAF_CHECK(tomo_resolve_geometry(state, job, tomo_backproject_options));
     SHEAF_CHECK(tomo_divide(state));
-    SHEAF_CHECK(tomo_add_reordering(state, job));
-    return tomo_add_slabs(state, job, tomo_length_unit(state).text);
+    SHEAF_CHECK(tomo_add_staging(state, job));
+    return tomo_add_main_phase(state, job, tomo_slab_phase(state), tomo_length_unit(state).text);
 }
 
 const sheaf_method sheaf_project_method = {

@@ -1,5 +1,6 @@
 /* What the commands that put out a scan have in common. */
 #include "jobs/tomo/tomo.h"
+#include "kernels/tomo/noise.h"
 
 static sheaf_status resolve_noise(tomo_options *options)
 {
@@ -40,6 +41,9 @@ sheaf_status tomo_add_noise(const tomo *state, sheaf_device *device, int64_t mem
                                isnan(options->read_noise) ? 0 : options->read_noise,
                                state->seed,
                                member * sheaf_box_elements(whole) + sheaf_box_offset(box, whole),
-                               tomo_output_slab(state, whole)};
-    return sheaf_tomo_ops_for(device)->add_noise(device, &noise, values, tomo_output_slab(state, box), tallies);
+                               tomo_output_slab(state, whole),
+                               values,
+                               tomo_output_slab(state, box),
+                               tallies};
+    return sheaf_add_noise(device, &noise, sheaf_slab_extent(noise.slab));
 }

@@ -9,24 +9,27 @@
 
 enum { SURVEYED_ROWS = 8 };
 
-static tomo_reading row_of(const tomo *state, int64_t row)
+static tomo_reading row_of(const tomo *state, int64_t row, bool anywhere)
 {
-    return (tomo_reading){{0, 1}, sheaf_box_narrow(state->selection, 1, (sheaf_range){row, 1}), true};
+    tomo_reading reading = tomo_reading_of(state, (sheaf_range){0, 1},
+                                           sheaf_box_narrow(state->source.selection, 1, (sheaf_range){row, 1}), true);
+    reading.removes_rings = false;
+    reading.anywhere = anywhere;
+    return reading;
 }
 
-static int64_t row_bytes(const tomo *state)
+sheaf_range tomo_surveyed_rows(const tomo *state)
 {
-    const tomo_reading row = row_of(state, 0);
-    return tomo_reading_bytes(state, &row);
+    const int64_t total = state->source.selection.count[1], rows = sheaf_min(SURVEYED_ROWS, total);
+    return (sheaf_range){sheaf_clamp(llround(state->scan.heights.center_row - (double)(rows - 1) / 2), 0, total - rows),
+                         rows};
 }
 
-/* Of `rows` in all. */
-static int64_t surveyed_row(const tomo *state, int64_t index, int64_t rows)
+static int64_t surveyed_row(const tomo *state, int64_t index)
 {
-    const int64_t total = state->selection.count[1];
-    return tomo_is_cone(state)
-               ? sheaf_clamp(llround(state->scan.heights.center_row - (double)(rows - 1) / 2), 0, total - rows) + index
-               : (2 * index + 1) * total / (2 * rows);
+    const sheaf_range rows = tomo_surveyed_rows(state);
+    return tomo_is_cone(state) ? rows.first + index
+                               : (2 * index + 1) * state->source.selection.count[1] / (2 * rows.count);
 }
 
 static int64_t sinogram_values(const tomo *state)
@@ -38,9 +41,12 @@ static sheaf_status measure(const void *job_state, const sheaf_worker *worker, s
 {
     const tomo *state = job_state;
     const sheaf_geometry *geometry = &state->scan.flat.geometry;
+    const tomo_reading row = row_of(state, 0, true);
+    sheaf_needs loading = {0};
+    tomo_reading_measure(&row, worker->device, &loading);
     needs->input_bytes = sinogram_values(state) * (int64_t)sizeof(float);
     needs->work_bytes = sheaf_center_bytes(geometry->views, geometry->bins);
-    needs->load_bytes = tomo_reading_load_bytes(state, worker->device->threads) + row_bytes(state) + needs->input_bytes;
+    needs->load_bytes = loading.load_bytes + loading.input_bytes + loading.work_bytes + needs->input_bytes;
     return SHEAF_OK;
 }
 
@@ -51,29 +57,30 @@ static sheaf_status load(void *job_state, const sheaf_worker *worker, const shea
     (void)part, (void)bytes;
     sheaf_status status = SHEAF_OK;
     const tomo *state = job_state;
-    const int64_t count = sinogram_values(state), rows = sheaf_min(SURVEYED_ROWS, state->selection.count[1]);
+    const tomo_reading largest = row_of(state, 0, true);
+    const int *bin = state->source.cleaning.bin;
+    const int64_t count = sinogram_values(state);
     int64_t summed = 0;
     float *sum = input, *corrected = NULL;
-    sheaf_response *responses = NULL;
+    tomo_preparer preparer = {0};
     char *piece = NULL;
     memset(sum, 0, (size_t)count * sizeof *sum);
-    SHEAF_TRY(SHEAF_NEW(&piece, row_bytes(state)));
+    SHEAF_TRY(SHEAF_NEW(&piece, tomo_reading_bytes(&largest)));
     SHEAF_TRY(SHEAF_NEW(&corrected, count));
-    SHEAF_TRY(SHEAF_NEW(&responses, state->scan.flat.geometry.bins));
-    for (int64_t index = 0; index < rows; index++) {
-        const tomo_reading row = row_of(state, surveyed_row(state, index, rows));
+    SHEAF_TRY(tomo_preparer_begin(&preparer, worker->device, &largest));
+    for (int64_t index = 0; index < tomo_surveyed_rows(state).count; index++) {
+        const tomo_reading row = row_of(state, surveyed_row(state, index), false);
         int64_t tallies[SHEAF_TALLIES] = {0};
-        status = tomo_reading_load(state, &row, piece, worker->device->threads);
+        status = tomo_reading_load(&row, piece, worker->device->threads, &(int64_t){0});
         if (status == SHEAF_BAD_INPUT)
             continue;
         SHEAF_TRY(status);
-        SHEAF_TRY(tomo_reading_correct(state, worker->device, &row, 0, piece, responses, corrected,
-                                       (sheaf_tallies){tallies}));
-        if (2 * (tallies[SHEAF_REPAIRED] + tallies[SHEAF_FLOORED]) > count) {
+        SHEAF_TRY(tomo_prepare(&preparer, &row, 0, piece, corrected, sheaf_tallies_in(tallies, 0)));
+        if (2 * (tallies[SHEAF_REPAIRED] + tallies[SHEAF_FLOORED]) > count * bin[0] * bin[1]) {
             status = sheaf_fail(SHEAF_BAD_INPUT,
                                 "%s: every row searched for the axis is mostly dead or dark; check the flats and "
                                 "darks, or give --center",
-                                state->data.dataset->name.text);
+                                state->source.data.dataset->name.text);
             continue;
         }
 #pragma omp parallel for num_threads(worker->device->threads)
@@ -85,7 +92,7 @@ static sheaf_status load(void *job_state, const sheaf_worker *worker, const shea
 done:
     free(piece);
     free(corrected);
-    free(responses);
+    tomo_preparer_end(&preparer);
     return status;
 }
 
@@ -93,27 +100,53 @@ static sheaf_status compute(void *job_state, const sheaf_worker *worker, const s
                             void *const *results)
 {
     (void)part;
-    const sheaf_geometry *geometry = &((const tomo *)job_state)->scan.flat.geometry;
-    return sheaf_center_find(worker->device, input, geometry, results[0], results[1]);
+    const tomo *state = job_state;
+    sheaf_axis axis;
+    SHEAF_CHECK(sheaf_center_find(worker->device, input, &state->scan.flat.geometry, &axis));
+    *(double *)results[0] = tomo_source_in_file(&state->source, 2, axis.center);
+    *(double *)results[1] = axis.contrast;
+    *(double *)results[2] = tomo_source_in_file(&state->source, 2, axis.opposite);
+    return SHEAF_OK;
+}
+
+static sheaf_status report_doubts(const tomo *state, sheaf_job *job, double center)
+{
+    const int bin = state->source.cleaning.bin[1];
+    double contrast = 0, opposite = 0;
+    SHEAF_CHECK(sheaf_job_fetch(job, state->contrast, &contrast));
+    SHEAF_CHECK(sheaf_job_fetch(job, state->opposite, &opposite));
+    /* The pair may be a step short of opposite, in which the sample's rim has moved. */
+    const double shortfall =
+        fmax(180 - state->coverage.arc.extent + state->coverage.arc.step, 0) * SHEAF_RADIANS_PER_DEGREE;
+    const bool disagrees = fabs(opposite - center) > bin * (1.5 + state->scan.flat.geometry.bins * shortfall / 4);
+    if (disagrees)
+        sheaf_set_message("a pair of opposite views puts the axis at %.8g instead", opposite);
+    else
+        sheaf_set_message("that axis fits little better than others");
+    const double reach = 8.0 * bin, other = disagrees ? opposite : center;
+    if (disagrees || contrast < SHEAF_CENTER_SURE_CONTRAST)
+        sheaf_say(
+            sheaf_job_log(job), SHEAF_WARNING,
+            "%s; if the result is blurred, try --center-sweep %.0f,%.0f and give --center", sheaf_message(),
+            fmax(fmin(center, other) - reach, (double)state->source.crop.first[2]),
+            fmin(fmax(center, other) + reach, (double)(state->source.crop.first[2] + state->source.crop.count[2] - 1)));
+    return SHEAF_OK;
 }
 
 static sheaf_status conclude(void *job_state, sheaf_job *job)
 {
     tomo *state = job_state;
-    SHEAF_CHECK(sheaf_job_fetch(job, state->center, &state->scan.flat.geometry.center));
-    sheaf_say(sheaf_job_log(job), SHEAF_NOTE, "found the rotation axis: --center %.8g",
-              state->scan.flat.geometry.center);
+    double center = 0;
+    SHEAF_CHECK(sheaf_job_fetch(job, state->center, &center));
+    state->scan.flat.geometry.center = tomo_source_selected(&state->source, 2, center);
+    sheaf_say(sheaf_job_log(job), SHEAF_NOTE, "found the rotation axis: --center %.8g", center);
     if (tomo_ramp_settings(state).offset_axis)
-        sheaf_say(sheaf_job_log(job), SHEAF_NOTE, "the axis is offset, so opposite views are blended%s",
+        sheaf_say(sheaf_job_log(job), SHEAF_NOTE, "the axis is offset, so opposite views are %s%s",
+                  state->filters ? "blended" : "joined",
                   state->options.offset_axis == TOMO_YES
                       ? " into a wider field"
                       : "; that --center, or --offset-axis yes, would also widen the volume");
-    double contrast = 0;
-    SHEAF_CHECK(sheaf_job_fetch(job, state->contrast, &contrast));
-    if (contrast < SHEAF_CENTER_SURE_CONTRAST)
-        sheaf_say(sheaf_job_log(job), SHEAF_WARNING,
-                  "that axis fits little better than others; look at the result, and give --center if it is blurred");
-    return SHEAF_OK;
+    return report_doubts(state, job, center);
 }
 
 sheaf_status tomo_add_center_search(tomo *state, sheaf_job *job)
@@ -126,14 +159,16 @@ sheaf_status tomo_add_center_search(tomo *state, sheaf_job *job)
             SHEAF_BAD_INPUT,
             "%s has %d views of %d columns over %.4g degrees, and finding the rotation axis takes at least "
             "%d of %d over %d; give --center",
-            state->data.dataset->name.text, geometry->views, geometry->bins, arc.extent, SHEAF_CENTER_LEAST_VIEWS,
-            SHEAF_CENTER_LEAST_BINS, SHEAF_CENTER_LEAST_ARC);
+            state->source.data.dataset->name.text, geometry->views, geometry->bins, arc.extent,
+            SHEAF_CENTER_LEAST_VIEWS, SHEAF_CENTER_LEAST_BINS, SHEAF_CENTER_LEAST_ARC);
     if (arc.extent < 179.5)
         sheaf_say(sheaf_job_log(job), SHEAF_WARNING,
                   "the views cover only %.4g degrees, which can move the axis that is found by several pixels",
                   arc.extent);
     state->contrast = sheaf_layout_array(
         sheaf_job_layout(job), (sheaf_array){.path = "/center_contrast", .type = SHEAF_FLOAT64, .shape = {1, {1}}});
+    state->opposite = sheaf_layout_array(
+        sheaf_job_layout(job), (sheaf_array){.path = "/center_opposite", .type = SHEAF_FLOAT64, .shape = {1, {1}}});
     return sheaf_job_add_phase(job, &(sheaf_phase){
                                         .name = "center",
                                         .items_name = "sinograms",
@@ -141,7 +176,7 @@ sheaf_status tomo_add_center_search(tomo *state, sheaf_job *job)
                                         .grain = 1,
                                         .on_host = true,
                                         .essential = true,
-                                        .results = {{state->center, 0}, {state->contrast, 0}},
+                                        .results = {{state->center, 0}, {state->contrast, 0}, {state->opposite, 0}},
                                         .measure = measure,
                                         .load = load,
                                         .compute = compute,

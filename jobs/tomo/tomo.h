@@ -3,11 +3,15 @@
 
 #include "jobs/tomo/nexus.h"
 #include "jobs/tomo/options.h"
-#include "kernels/tomo/ops.h"
+#include "jobs/tomo/reading.h"
+#include "jobs/tomo/solver.h"
 #include "kernels/tomo/ramp.h"
 #include "kernels/tomo/redundancy.h"
 
-enum { TOMO_SLAB_SLICES = 64, TOMO_VIEW_STEP = 2 /* views are repaired and filtered in pairs */ };
+enum { TOMO_SLAB_SLICES = 64, TOMO_PASS_VIEWS = 64 };
+
+/* What the main phase fills. The last two may be missing. */
+enum { TOMO_VALUES, TOMO_REPAIRS, TOMO_RESIDUALS, TOMO_EXTREMES };
 
 /* How the output is cut into units, and the input into passes. */
 typedef struct {
@@ -15,33 +19,60 @@ typedef struct {
     int64_t items, grain, member_grain;
     int64_t pass_lines; /* of a cone: rows of the volume going forward, or else views */
     sheaf_box *reaches; /* of a cone: the part of the input that each unit needs */
+    sheaf_range rows;   /* of the input's second axis, that any unit needs */
 } tomo_division;
 
+/* What a rank holds during a phase. */
 typedef struct {
+    sheaf_pool pool;
+    float *corrected, *widened, *unrounded;
+    int64_t *counts;
+    sheaf_totals totals;
+    tomo_preparer preparer;
+    bool flats_loaded, flats_applied; /* in a phase whose pieces all have the same */
+    sheaf_ramp *ramp;
+    sheaf_projector *projector;
+    sheaf_cone *cone;
+    tomo_solver *solver;
+} tomo_tools;
+
+typedef struct tomo {
     tomo_options options; /* first, since the option tables count from the start of the state */
 
     tomo_nexus nexus;
-    tomo_stack data, flats, darks;
-    sheaf_box selection; /* of the data; everything else counts from its corner */
-    bool take_log, filters;
+    tomo_source source;
+    bool reconstructs, filters;
     double *angles;
-    sheaf_coverage coverage;    /* if it filters */
-    sheaf_cone_projection scan; /* outside a cone, each slice is a row */
+    sheaf_coverage coverage;    /* if it reconstructs */
+    sheaf_cone_projection scan; /* of the selection; outside a cone, each slice is a row */
     uint64_t seed;
     tomo_division division;
-    sheaf_array *reordered, *center, *contrast, *result, *repairs;
+    double *centers; /* of a sweep */
+    int center_count;
+    double range[2]; /* of uint16 */
 
-    /* What a rank holds during the main phase. */
-    sheaf_projector *projector;
-    sheaf_cone *cone;
-    sheaf_ramp *ramp;
-    sheaf_response *responses;
-    float *corrected, *widened, *unrounded;
+    sheaf_array *filtered, *cleaned; /* scratch files of line integrals, if there are such phases */
+    sheaf_array *center, *contrast, *opposite, *input_repairs, *stored_range;
+    sheaf_array *result, *arrays[SHEAF_MAX_RESULTS]; /* /data; the values among those are that, or a scratch file */
+
+    tomo_tools tools;
+    struct tomo *trial; /* of a sweep: the job about one centre */
 } tomo;
 
 static inline bool tomo_is_cone(const tomo *state)
 {
     return state->options.geometry == TOMO_CONE;
+}
+
+static inline bool tomo_solves(const tomo *state)
+{
+    return state->options.method != TOMO_FBP;
+}
+
+/* Whether its slices can only be found together. */
+static inline bool tomo_is_coupled(const tomo *state)
+{
+    return tomo_solves(state) && (tomo_is_cone(state) || state->options.gradient_3d > 0);
 }
 
 void tomo_release(void *state);
@@ -56,9 +87,14 @@ sheaf_status tomo_open_flats(tomo *state, sheaf_job *job);
 sheaf_status tomo_resolve_geometry(tomo *state, sheaf_job *job, const sheaf_option *own_options);
 void tomo_record_geometry(const tomo *state, sheaf_job *job);
 sheaf_path tomo_length_unit(const tomo *state);
+double tomo_magnification(const tomo_options *options);
 sheaf_status tomo_resolve_angles(tomo *state, sheaf_job *job);
 sheaf_status tomo_fit_detector(tomo *state);
 sheaf_status tomo_fit_volume(tomo *state, const tomo_options *given, const tomo_options *stored);
+
+/* choices.c: recon's own options. The first comes before the geometry, and the second after it. */
+sheaf_status tomo_check_choices(tomo_options *options);
+sheaf_status tomo_resolve_choices(tomo *state, const sheaf_log *log);
 
 /* simulation.c: what project and phantom share. */
 sheaf_status tomo_plan_scan(tomo *state, sheaf_job *job);
@@ -72,15 +108,8 @@ sheaf_ramp_settings tomo_ramp_settings(const tomo *state);
 /* division.c */
 sheaf_status tomo_divide(tomo *state);
 int tomo_count_passes(const void *state, sheaf_range items);
-sheaf_box tomo_own_views(const sheaf_worker *worker, sheaf_box projections); /* a team divides them */
-
-/* What a rank reads for a pass: a box of each member as the file holds it, followed by any flats and darks. */
-typedef struct {
-    sheaf_range members;
-    sheaf_box box;
-    bool calibrates; /* or else the flats and darks are those of the pass before */
-} tomo_reading;
-
+/* What the main phase reads of a box. */
+tomo_reading tomo_reading_of(const tomo *state, sheaf_range members, sheaf_box box, bool calibrates);
 tomo_reading tomo_reading_for(const tomo *state, const sheaf_worker *worker, const sheaf_part *part);
 tomo_reading tomo_largest_reading(const tomo *state, const sheaf_worker *worker);
 /* Where a reading's repairs are counted, in one member's part of /repairs, so that each is counted once. */
@@ -90,21 +119,33 @@ sheaf_tallies tomo_reading_tallies(const tomo *state, const sheaf_part *part, co
 sheaf_box tomo_output_box(const tomo *state, sheaf_range items);
 sheaf_slab tomo_output_slab(const tomo *state, sheaf_box box);
 
-/* reading.c */
-int64_t tomo_reading_bytes(const tomo *state, const tomo_reading *reading);
-int64_t tomo_reading_load_bytes(const tomo *state, int threads);
-sheaf_status tomo_reading_load(const tomo *state, const tomo_reading *reading, void *memory, int threads);
-/* One of its members, counted from 0. `responses` is room for a frame of the box. */
-sheaf_status tomo_reading_correct(const tomo *state, sheaf_device *device, const tomo_reading *reading, int member,
-                                  const void *memory, sheaf_response *responses, float *corrected,
-                                  sheaf_tallies tallies);
-
-/* The phases. Each declares its arrays. */
-sheaf_status tomo_add_reordering(tomo *state, sheaf_job *job); /* if the input needs it */
+/* Phases before the main one, in staging.c and survey.c. Each declares its arrays. */
+sheaf_status tomo_add_staging(tomo *state, sheaf_job *job); /* those that the job needs */
 sheaf_status tomo_add_center_search(tomo *state, sheaf_job *job);
-sheaf_status tomo_add_slabs(tomo *state, sheaf_job *job, const char *units);
+sheaf_range tomo_surveyed_rows(const tomo *state); /* of a cone */
 
-/* result.c */
-void tomo_declare_result(tomo *state, sheaf_job *job, const char *units);
-void tomo_declare_repairs(tomo *state, sheaf_job *job);
+/* The kinds of main phase, in slabs.c, solving.c and sweep.c, without their results. */
+sheaf_phase tomo_slab_phase(const tomo *state);
+sheaf_phase tomo_solver_phase(const tomo *state);
+sheaf_phase tomo_sweep_phase(const tomo *state);
+sheaf_status tomo_list_centers(tomo *state);
+
+/* tools.c: what main phases share. */
+void tomo_take_finishing(const tomo *state, const sheaf_worker *worker, tomo_tools *tools);
+float *tomo_values(const tomo *state, void *const *results); /* where to compute */
+sheaf_status tomo_clear_tallies(sheaf_device *device, const sheaf_part *part, int64_t *counts);
+/* Makes of one member's values, counted from 0, what the file takes. */
+sheaf_status tomo_finish_values(const tomo *state, sheaf_device *device, const sheaf_part *part, int64_t member,
+                                void *const *results);
+void tomo_drop_tools(void *state, const sheaf_worker *worker);
+
+/* result.c and scaling.c */
+sheaf_shape tomo_batched(const tomo *state, sheaf_box box); /* with the batch's axis in front, if there is one */
+sheaf_array *tomo_declare_tallies(const tomo *state, sheaf_job *job, const char *name, int64_t items);
+void tomo_declare_result(tomo *state, sheaf_job *job, const char *units, int64_t items);
+sheaf_status tomo_add_main_phase(tomo *state, sheaf_job *job, sheaf_phase phase, const char *units);
+void tomo_declare_scaling(tomo *state, sheaf_job *job);
+sheaf_status tomo_add_scaling(tomo *state, sheaf_job *job);
+
+/* report.c */
 sheaf_status tomo_finish(void *state, sheaf_job *job);

@@ -5,13 +5,16 @@
 
 extern const sheaf_device_ops sheaf_cpu_device, sheaf_cuda_device;
 
-sheaf_status sheaf_fftw_create(sheaf_device *device, int length, int rows, float *sample, sheaf_fft **fft);
-sheaf_status sheaf_fftw_run(sheaf_device *device, sheaf_fft *fft, float *rows, bool inverse);
+sheaf_status sheaf_fftw_create(sheaf_device *device, const sheaf_fft_shape *shape, float *sample, sheaf_fft **fft);
+sheaf_status sheaf_fftw_run(sheaf_device *device, sheaf_fft *fft, float *arrays, bool inverse);
 void sheaf_fftw_destroy(sheaf_fft *fft);
 
-sheaf_status sheaf_cufft_create(sheaf_device *device, int length, int rows, float *sample, sheaf_fft **fft);
-sheaf_status sheaf_cufft_run(sheaf_device *device, sheaf_fft *fft, float *rows, bool inverse);
+sheaf_status sheaf_cufft_create(sheaf_device *device, const sheaf_fft_shape *shape, float *sample, sheaf_fft **fft);
+sheaf_status sheaf_cufft_run(sheaf_device *device, sheaf_fft *fft, float *arrays, bool inverse);
 void sheaf_cufft_destroy(sheaf_fft *fft);
+
+sheaf_status sheaf_cpu_sort(sheaf_device *device, sheaf_sorting *sorting);
+sheaf_status sheaf_cuda_sort(sheaf_device *device, sheaf_sorting *sorting);
 
 /* Names a CUDA table in a list of back ends. A build without CUDA has no cards, so never looks there. */
 #ifdef SHEAF_WITH_CUDA

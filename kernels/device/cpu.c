@@ -64,4 +64,5 @@ const sheaf_device_ops sheaf_cpu_device = {
     .fft_create = sheaf_fftw_create,
     .fft_run = sheaf_fftw_run,
     .fft_destroy = sheaf_fftw_destroy,
+    .sort = sheaf_cpu_sort,
 };

@@ -129,4 +129,5 @@ const sheaf_device_ops sheaf_cuda_device = {
     .fft_create = sheaf_cufft_create,
     .fft_run = sheaf_cufft_run,
     .fft_destroy = sheaf_cufft_destroy,
+    .sort = sheaf_cuda_sort,
 };

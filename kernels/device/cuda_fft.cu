@@ -8,8 +8,8 @@ extern "C" {
 #include <cufft.h>
 
 struct sheaf_fft {
-    cufftHandle plan;
-    bool planned;
+    cufftHandle plans[2]; /* a real transform has a second, for the way back */
+    int planned;
 };
 
 static sheaf_status check(cufftResult result, const char *action)
@@ -20,23 +20,34 @@ static sheaf_status check(cufftResult result, const char *action)
                       result == CUFFT_ALLOC_FAILED ? "out of device memory, error" : "error", result);
 }
 
-sheaf_status sheaf_cufft_create(sheaf_device *device, int length, int rows, float *, sheaf_fft **fft)
+sheaf_status sheaf_cufft_create(sheaf_device *device, const sheaf_fft_shape *shape, float *, sheaf_fft **fft)
 {
     SHEAF_CHECK(SHEAF_NEW(fft, 1));
-    SHEAF_CHECK(check(cufftPlan1d(&(*fft)->plan, length, CUFFT_C2C, rows), "plan"));
-    (*fft)->planned = true;
-    return check(cufftSetStream((*fft)->plan, sheaf_stream(device)), "take a stream");
+    sheaf_fft_shape own = *shape;
+    for (int index = 0; index <= shape->real; index++) {
+        cufftHandle *plan = (*fft)->plans + index;
+        const cufftType type = !shape->real ? CUFFT_C2C : index ? CUFFT_C2R : CUFFT_R2C;
+        SHEAF_CHECK(
+            check(cufftPlanMany(plan, own.rank, own.lengths, nullptr, 1, 0, nullptr, 1, 0, type, own.count), "plan"));
+        (*fft)->planned++;
+        SHEAF_CHECK(check(cufftSetStream(*plan, sheaf_stream(device)), "take a stream"));
+    }
+    return SHEAF_OK;
 }
 
-sheaf_status sheaf_cufft_run(sheaf_device *, sheaf_fft *fft, float *rows, bool inverse)
+sheaf_status sheaf_cufft_run(sheaf_device *, sheaf_fft *fft, float *arrays, bool inverse)
 {
-    auto *values = reinterpret_cast<cufftComplex *>(rows);
-    return check(cufftExecC2C(fft->plan, values, values, inverse ? CUFFT_INVERSE : CUFFT_FORWARD), "transform");
+    auto *spectra = reinterpret_cast<cufftComplex *>(arrays);
+    if (fft->planned == 1)
+        return check(cufftExecC2C(fft->plans[0], spectra, spectra, inverse ? CUFFT_INVERSE : CUFFT_FORWARD),
+                     "transform");
+    return check(inverse ? cufftExecC2R(fft->plans[1], spectra, arrays) : cufftExecR2C(fft->plans[0], arrays, spectra),
+                 "transform");
 }
 
 void sheaf_cufft_destroy(sheaf_fft *fft)
 {
-    if (fft && fft->planned)
-        cufftDestroy(fft->plan);
+    for (int index = 0; fft && index < fft->planned; index++)
+        cufftDestroy(fft->plans[index]);
     free(fft);
 }

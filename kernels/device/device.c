@@ -25,3 +25,24 @@ sheaf_status sheaf_device_clone(sheaf_device *device, const void *host, int64_t 
     SHEAF_CHECK(device->ops->copy(device, *copy, host, bytes));
     return device->ops->wait(device);
 }
+
+int64_t sheaf_fft_floats(const sheaf_fft_shape *shape)
+{
+    const int64_t last = shape->lengths[shape->rank - 1];
+    int64_t floats = 2 * (shape->real ? last / 2 + 1 : last);
+    for (int axis = 0; axis < shape->rank - 1; axis++)
+        floats *= shape->lengths[axis];
+    return floats;
+}
+
+int sheaf_fft_length(int least)
+{
+    for (int length = least + least % 2;; length += 2) {
+        int rest = length;
+        for (int factor = 2; factor <= 5; factor++)
+            while (rest % factor == 0)
+                rest /= factor;
+        if (rest == 1)
+            return length;
+    }
+}

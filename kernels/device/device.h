@@ -17,9 +17,23 @@ typedef struct {
     int64_t free_bytes, total_bytes;
 } sheaf_card;
 
-/* A batch of complex float32 rows, transformed in place and unscaled. A row's bits depend on the length and the batch
- * size alone, so neither may come from the memory or the rank count. */
+/* A batch of float32 arrays, transformed in place and unscaled. An array's bits depend on the shape alone, so no part
+ * of that may come from the memory or the rank count. On the CPU they do not depend on `count`. */
+typedef struct {
+    int count;
+    int rank, lengths[3];
+    bool real; /* then a row has room for its half spectrum: lengths[rank - 1] / 2 + 1 complex values */
+} sheaf_fft_shape;
+
 typedef struct sheaf_fft sheaf_fft;
+
+/* Runs of finite keys, each sorted on its own; equal keys keep their order. Input and result are in the arrays [0],
+ * and a sort may swap those with the spare ones. */
+typedef struct {
+    float *keys[2];
+    int32_t *tags[2];
+    int runs, length;
+} sheaf_sorting;
 
 typedef struct {
     sheaf_status (*open)(sheaf_device *device);
@@ -38,9 +52,11 @@ typedef struct {
     /* Either side may be host memory. */
     sheaf_status (*copy)(sheaf_device *device, void *target, const void *source, int64_t bytes);
 
-    sheaf_status (*fft_create)(sheaf_device *device, int length, int rows, float *sample, sheaf_fft **fft);
-    sheaf_status (*fft_run)(sheaf_device *device, sheaf_fft *fft, float *rows, bool inverse);
+    sheaf_status (*fft_create)(sheaf_device *device, const sheaf_fft_shape *shape, float *sample, sheaf_fft **fft);
+    sheaf_status (*fft_run)(sheaf_device *device, sheaf_fft *fft, float *arrays, bool inverse);
     void (*fft_destroy)(sheaf_fft *fft);
+
+    sheaf_status (*sort)(sheaf_device *device, sheaf_sorting *sorting);
 } sheaf_device_ops;
 
 struct sheaf_device {
@@ -60,6 +76,12 @@ const char *sheaf_cuda_version(void);
 
 sheaf_status sheaf_device_open(sheaf_device_kind kind, int ordinal, int threads, sheaf_device **device);
 void sheaf_device_close(sheaf_device *device);
+
+/* The floats that one of its arrays takes. */
+int64_t sheaf_fft_floats(const sheaf_fft_shape *shape);
+
+/* The least even length from `least` on that transforms quickly. */
+int sheaf_fft_length(int least);
 
 /* Device memory for `count` elements of what `*target` points to, not cleared. */
 #define SHEAF_DEVICE_NEW(device, target, count)                                                                        \

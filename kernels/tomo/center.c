@@ -244,8 +244,10 @@ static sheaf_status search_level(sheaf_device *cpu, const scan *given, int facto
     SHEAF_TRY(SHEAF_NEW(&search.values, rows_of(&search) * search.bins));
     SHEAF_TRY(SHEAF_DEVICE_NEW(cpu, &search.rows, 2 * length * search.bins));
     SHEAF_TRY(SHEAF_DEVICE_NEW(cpu, &search.columns, 2 * length * search.frequencies));
-    SHEAF_TRY(cpu->ops->fft_create(cpu, search.bins, (int)length, search.rows, &search.row_fft));
-    SHEAF_TRY(cpu->ops->fft_create(cpu, (int)length, search.frequencies, search.columns, &search.column_fft));
+    SHEAF_TRY(
+        cpu->ops->fft_create(cpu, &(sheaf_fft_shape){(int)length, 1, {search.bins}}, search.rows, &search.row_fft));
+    SHEAF_TRY(cpu->ops->fft_create(cpu, &(sheaf_fft_shape){search.frequencies, 1, {(int)length}}, search.columns,
+                                   &search.column_fft));
     resample(given, factor, &search);
     memcpy(search.rows, search.values, (size_t)rows_of(&search) * search.bins * sizeof(float));
     blur(&search, search.rows, search.values);
@@ -268,14 +270,41 @@ done:
     return status;
 }
 
+static const float *view_nearest(const scan *given, double angle)
+{
+    int64_t nearest = 0;
+    for (int view = 1; view < given->views; view++)
+        if (distance_to(given, view, angle) < distance_to(given, (int)nearest, angle))
+            nearest = view;
+    return given->sinogram + nearest * given->bins;
+}
+
+/* It owes nothing to the search: every axis is tried, at full size. */
+static sheaf_status match_opposite_views(sheaf_device *cpu, const scan *given, double *center)
+{
+    level pair = {cpu, true, 1, given->bins};
+    const size_t bytes = (size_t)given->bins * sizeof(float);
+    SHEAF_CHECK(SHEAF_NEW(&pair.values, 4 * given->bins));
+    float *views = pair.values + 2 * (int64_t)given->bins;
+    memcpy(views, view_nearest(given, given->arc.start), bytes);
+    memcpy(views + given->bins, view_nearest(given, given->arc.start + 180), bytes);
+    blur(&pair, views, pair.values);
+    int quarters = 2 * (given->bins - 1);
+    descend(&pair, &quarters, 4, given->full_turn ? given->bins * 15 / 8 : given->bins, false);
+    descend(&pair, &quarters, 1, 4, true);
+    *center = quarters / 4.0;
+    free(pair.values);
+    return SHEAF_OK;
+}
+
 int64_t sheaf_center_bytes(int views, int bins)
 {
     const int64_t length = 2 * sheaf_min(views, MOST_VIEWS);
     return length * bins * (1 + 2 + 1) * (int64_t)sizeof(float); /* values, rows and columns */
 }
 
-sheaf_status sheaf_center_find(sheaf_device *cpu, const float *sinogram, const sheaf_geometry *geometry, double *center,
-                               double *contrast)
+sheaf_status sheaf_center_find(sheaf_device *cpu, const float *sinogram, const sheaf_geometry *geometry,
+                               sheaf_axis *axis)
 {
     sheaf_status status = SHEAF_OK;
     const int bins = geometry->bins;
@@ -287,9 +316,11 @@ sheaf_status sheaf_center_find(sheaf_device *cpu, const float *sinogram, const s
     int coarsest = 1;
     while (bins / (2 * coarsest) >= COARSE_BINS)
         coarsest *= 2;
-    *center = (bins - 1) / 2.0;
+    *axis = (sheaf_axis){(bins - 1) / 2.0, 0, NAN};
     for (int factor = coarsest; factor >= 1; factor /= 2)
-        SHEAF_TRY(search_level(cpu, &given, factor, center, factor == coarsest ? contrast : NULL));
+        SHEAF_TRY(search_level(cpu, &given, factor, &axis->center, factor == coarsest ? &axis->contrast : NULL));
+    if (given.fan == 0)
+        status = match_opposite_views(cpu, &given, &axis->opposite);
 done:
     free(given.means);
     return status;

@@ -12,7 +12,12 @@ enum { SHEAF_CENTER_LEAST_BINS = 16, SHEAF_CENTER_LEAST_VIEWS = 16, SHEAF_CENTER
 
 int64_t sheaf_center_bytes(int views, int bins);
 
-/* `sinogram` is [view][bin] of line integrals. `*center` is a bin index, in steps of a quarter.
- * `*contrast`, from 0 to 1, is how much better it fits than axes nearby. */
-sheaf_status sheaf_center_find(sheaf_device *cpu, const float *sinogram, const sheaf_geometry *geometry, double *center,
-                               double *contrast);
+typedef struct {
+    double center;   /* a bin index, in steps of a quarter */
+    double contrast; /* from 0 to 1: how much better it fits than axes nearby */
+    double opposite; /* the axis by just the two views that are most nearly opposite; NaN for a fan, which has none */
+} sheaf_axis;
+
+/* `sinogram` is [view][bin] of line integrals. */
+sheaf_status sheaf_center_find(sheaf_device *cpu, const float *sinogram, const sheaf_geometry *geometry,
+                               sheaf_axis *axis);

@@ -34,6 +34,8 @@ static sheaf_cone_view view_of(const sheaf_cone_projection *projection, int numb
 static bool may_be_steep(const sheaf_cone_projection *projection)
 {
     const sheaf_geometry *geometry = &projection->flat.geometry;
+    if (geometry->views == 0) /* a rank's share can be empty */
+        return false;
     const sheaf_cone_view view = view_of(projection, 0);
     const double climb = fmax(-sheaf_row_climb(&view, 0), sheaf_row_climb(&view, projection->heights.rows - 1));
     return projection->flat.footprint == SHEAF_JOSEPH &&

@@ -1,24 +1,8 @@
-/* Per-element mathematics on the way into and out of a projector, for C and CUDA. */
+/* From the values that a file holds to finite ones: flats, darks and repairs. */
 #pragma once
 
-#include "kernels/tomo/slab.h"
+#include "kernels/tomo/tallies.h"
 #include "src/element.h"
-
-/* What is counted for each slice, in an int64 array [slice][SHEAF_TALLIES]. */
-enum { SHEAF_REPAIRED, SHEAF_FLOORED, SHEAF_SATURATED, SHEAF_TALLIES, SHEAF_UNTOUCHED = -1 };
-
-/* Where a slab's slices add theirs. With a stride of 0 they all add to the same. */
-typedef struct {
-    int64_t *counts;
-    int stride;
-    sheaf_range skipped; /* slices that have been counted already */
-} sheaf_tallies;
-
-SHEAF_SHARED int64_t *sheaf_tally_at(sheaf_tallies tallies, int64_t slice, int tally)
-{
-    const bool skipped = slice >= tallies.skipped.first && slice < tallies.skipped.first + tallies.skipped.count;
-    return tally == SHEAF_UNTOUCHED || skipped ? 0 : tallies.counts + slice * tallies.stride + tally;
-}
 
 #define SHEAF_LEAST_TRANSMISSION 1e-6f
 enum { SHEAF_REPAIR_REACH = 32 }; /* columns each way */
@@ -30,15 +14,17 @@ typedef struct {
     int frames;
 } sheaf_exposures;
 
-typedef struct {
-    sheaf_exposures flats, darks;
-    int slices, columns;
-} sheaf_calibration;
-
 /* What a pixel reads with no beam, and how much more in the open beam: NaN if it is dead. */
 typedef struct {
     float dark, span;
 } sheaf_response;
+
+typedef struct {
+    sheaf_exposures flats, darks;
+    int slices, columns;
+    float zinger_threshold;    /* of the open beam; 0 to keep every frame */
+    sheaf_response *responses; /* [slice][column] */
+} sheaf_calibration;
 
 /* Values as a file holds them, on the device. */
 typedef struct {
@@ -46,37 +32,50 @@ typedef struct {
     sheaf_type type;
     sheaf_slab slab;
     const sheaf_response *responses; /* [slice][column], or NULL */
-    bool take_log;
+    bool is_transmission;            /* once corrected */
 } sheaf_frames;
 
-/* The mean of a pixel's finite values: NaN if it has none, but 0 if there are no frames. */
-SHEAF_SHARED float sheaf_exposures_mean(sheaf_exposures exposures, int64_t pixels, int64_t pixel, float *deviation)
+/* The mean of a pixel's finite values up to `ceiling`: NaN if it has none, but 0 if there are no frames. */
+SHEAF_SHARED float sheaf_exposures_mean(sheaf_exposures exposures, int64_t pixels, int64_t pixel, float ceiling,
+                                        float *deviation)
 {
     double sum = 0, squares = 0;
     int count = 0;
     for (int frame = 0; frame < exposures.frames; frame++) {
         const double value = sheaf_element(exposures.values, exposures.type, frame * pixels + pixel);
-        if (isfinite(value))
+        if (isfinite(value) && !(value > ceiling))
             sum += value, squares += value * value, count++;
     }
     *deviation = count > 1 ? (float)sqrt(fmax(squares - sum * sum / count, 0.0) / (count - 1)) : 0;
     return count ? (float)(sum / count) : exposures.frames ? NAN : 0;
 }
 
-/* A pixel is dead if the open beam hardly shows in it, against its own noise or beside its neighbours. */
-SHEAF_SHARED sheaf_response sheaf_calibrate(const sheaf_calibration *calibration, int64_t pixel)
+SHEAF_SHARED sheaf_response sheaf_pixel_response(const sheaf_calibration *calibration, int64_t pixel, float *noise)
 {
-    const int64_t pixels = (int64_t)calibration->slices * calibration->columns, column = pixel % calibration->columns;
-    const int64_t places[3] = {sheaf_max(column - 2, 0), sheaf_min(column + 2, calibration->columns - 1), column};
-    float spans[3], dark = 0, noise = 0;
-    for (int index = 0; index < 3; index++) {
-        const float flat = sheaf_exposures_mean(calibration->flats, pixels, pixel - column + places[index], &noise);
-        dark = sheaf_exposures_mean(calibration->darks, pixels, pixel - column + places[index], &noise);
-        spans[index] = flat - dark;
+    const int64_t pixels = (int64_t)calibration->slices * calibration->columns;
+    float flat = sheaf_exposures_mean(calibration->flats, pixels, pixel, INFINITY, noise);
+    float dark = sheaf_exposures_mean(calibration->darks, pixels, pixel, INFINITY, noise);
+    const float excess = calibration->zinger_threshold * fabsf(flat - dark);
+    if (excess > 0) {
+        flat = sheaf_exposures_mean(calibration->flats, pixels, pixel, flat + excess, noise);
+        dark = sheaf_exposures_mean(calibration->darks, pixels, pixel, dark + excess, noise);
     }
-    const bool alive = spans[2] > fmaxf(2 * noise, 0.01f * fminf(spans[0], spans[1]));
-    const sheaf_response response = {dark, alive ? spans[2] : NAN};
+    const sheaf_response response = {dark, flat - dark};
     return response;
+}
+
+/* Over {1, slices, columns}. A pixel is dead if the open beam hardly shows in it, against its own noise or beside its
+ * neighbours. */
+SHEAF_MAP(sheaf_calibrate, sheaf_calibration)
+{
+    const int64_t row = (int64_t)at.line * work->columns;
+    float noise = 0;
+    const float left = sheaf_pixel_response(work, row + sheaf_max(at.column - 2, 0), &noise).span;
+    const float right = sheaf_pixel_response(work, row + sheaf_min(at.column + 2, work->columns - 1), &noise).span;
+    sheaf_response response = sheaf_pixel_response(work, row + at.column, &noise);
+    if (!(response.span > fmaxf(2 * noise, 0.01f * fminf(left, right))))
+        response.span = NAN;
+    work->responses[row + at.column] = response;
 }
 
 /* Flat- and dark-corrected; not finite if the pixel is dead. */
@@ -92,7 +91,7 @@ SHEAF_SHARED float sheaf_frames_value(const sheaf_frames *frames, int slice, int
 
 SHEAF_SHARED bool sheaf_frames_usable(const sheaf_frames *frames, float value)
 {
-    return isfinite(value) && (!frames->take_log || value >= SHEAF_LEAST_TRANSMISSION);
+    return isfinite(value) && (!frames->is_transmission || value >= SHEAF_LEAST_TRANSMISSION);
 }
 
 /* Interpolates between the nearest usable pixels of the line, or else takes the line's partner (lines pair up as 0 and
@@ -120,7 +119,7 @@ SHEAF_SHARED float sheaf_frames_repair(const sheaf_frames *frames, int slice, in
     return sheaf_frames_value(frames, slice, partner, column);
 }
 
-/* The finite value that a projector takes. `*tally` says what had to be done to it. What cannot be repaired is floored
+/* A finite value. `*tally` says what had to be done to it. What cannot be repaired is floored
  * if it was too dark, and is otherwise empty space. */
 SHEAF_SHARED float sheaf_frames_correct(const sheaf_frames *frames, int slice, int line, int column, int *tally)
 {
@@ -132,14 +131,24 @@ SHEAF_SHARED float sheaf_frames_correct(const sheaf_frames *frames, int slice, i
         const bool repaired = sheaf_frames_usable(frames, value);
         *tally = too_dark && !repaired ? SHEAF_FLOORED : SHEAF_REPAIRED;
         if (!repaired)
-            value = too_dark ? SHEAF_LEAST_TRANSMISSION : frames->take_log ? 1.0f : 0.0f;
+            value = too_dark ? SHEAF_LEAST_TRANSMISSION : frames->is_transmission ? 1.0f : 0.0f;
     }
-    return frames->take_log ? -logf(value) : value;
+    return value;
 }
 
-SHEAF_SHARED uint16_t sheaf_saturate_float16(float value, int *tally)
+typedef struct {
+    sheaf_frames frames;
+    int first_line; /* of the frames, that is line 0 of the output */
+    bool take_log;
+    float *output;
+    sheaf_slab slab;
+    sheaf_tallies tallies;
+} sheaf_correction;
+
+SHEAF_MAP(sheaf_correct, sheaf_correction)
 {
-    const bool fits = fabsf(value) <= SHEAF_FLOAT16_MAX;
-    *tally = fits ? SHEAF_UNTOUCHED : SHEAF_SATURATED;
-    return sheaf_float16_narrow(fits ? value : copysignf(SHEAF_FLOAT16_MAX, value));
+    int tally = SHEAF_UNTOUCHED;
+    const float value = sheaf_frames_correct(&work->frames, at.plane, work->first_line + at.line, at.column, &tally);
+    work->output[sheaf_slab_at(work->slab, at)] = work->take_log ? -logf(value) : value;
+    sheaf_tally(&work->tallies, at, tally);
 }

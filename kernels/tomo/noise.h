@@ -1,16 +1,26 @@
-/* What a detector makes of a line integral, for C and CUDA. */
+/* What a detector makes of line integrals. */
 #pragma once
 
 #include "kernels/device/random.h"
-#include "kernels/tomo/ops.h"
+#include "kernels/tomo/tallies.h"
 
-SHEAF_RANDOM float sheaf_noisy(const sheaf_noise *noise, float integral, int slice, int line, int column, int *tally)
+typedef struct {
+    double photons, attenuation, read_noise;
+    uint64_t seed;
+    int64_t first;    /* the index in the whole scan of the slab's first value, */
+    sheaf_slab whole; /* and the strides there */
+    float *values;
+    sheaf_slab slab;
+    sheaf_tallies tallies;
+} sheaf_noise;
+
+SHEAF_MAP(sheaf_add_noise, sheaf_noise)
 {
-    sheaf_random stream = {noise->seed, (uint64_t)(noise->first + sheaf_slab_line(noise->whole, slice, line) + column),
-                           0};
-    const double read = noise->read_noise > 0 ? noise->read_noise * sheaf_random_normal(&stream) : 0;
+    float *integral = work->values + sheaf_slab_at(work->slab, at);
+    sheaf_random stream = {work->seed, (uint64_t)(work->first + sheaf_slab_at(work->whole, at)), 0};
+    const double read = work->read_noise > 0 ? work->read_noise * sheaf_random_normal(&stream) : 0;
     const double count =
-        read + sheaf_random_poisson(&stream, fmin(noise->photons * exp(-noise->attenuation * integral), 1e12));
-    *tally = count < 1 ? SHEAF_FLOORED : SHEAF_UNTOUCHED;
-    return (float)(log(noise->photons / fmax(count, 1.0)) / noise->attenuation);
+        read + sheaf_random_poisson(&stream, fmin(work->photons * exp(-work->attenuation * *integral), 1e12));
+    *integral = (float)(log(work->photons / fmax(count, 1.0)) / work->attenuation);
+    sheaf_tally(&work->tallies, at, count < 1 ? SHEAF_FLOORED : SHEAF_UNTOUCHED);
 }

@@ -1,6 +1,6 @@
 #include "kernels/tomo/ramp.h"
 
-#include "kernels/tomo/ops.h"
+#include "kernels/tomo/ramp_rows.h"
 #include "kernels/tomo/redundancy.h"
 
 #include <stdlib.h>
@@ -145,7 +145,7 @@ sheaf_status sheaf_ramp_create(sheaf_device *device, const sheaf_ramp_settings *
                                    .weights = ramp->weights,
                                    .ray_weights = ramp->ray_weights};
     SHEAF_TRY(SHEAF_DEVICE_NEW(device, &ramp->rows.rows, 2 * length * count));
-    SHEAF_TRY(device->ops->fft_create(device, length, count, ramp->rows.rows, &ramp->fft));
+    SHEAF_TRY(device->ops->fft_create(device, &(sheaf_fft_shape){count, 1, {length}}, ramp->rows.rows, &ramp->fft));
 done:
     free(response);
     return status;
@@ -168,19 +168,19 @@ sheaf_status sheaf_ramp_apply(sheaf_ramp *ramp, const float *input, float *outpu
                               sheaf_range slices)
 {
     sheaf_device *device = ramp->device;
-    const sheaf_tomo_ops *ops = sheaf_tomo_ops_for(device);
     sheaf_ramp_rows rows = ramp->rows;
+    const sheaf_extent padded = {1, rows.count, rows.length}, cropped = {1, rows.count, rows.wide_bins};
     rows.input = input;
     rows.output = output;
     rows.slab = sheaf_sinogram_slab((int)slices.count, (int)views.count, ramp->bins);
     rows.first_view = (int)views.first;
     rows.first_slice = (int)slices.first;
     for (rows.first = 0; rows.first < slices.count * sheaf_ceil_div(views.count, 2); rows.first += rows.count) {
-        SHEAF_CHECK(ops->pad_rows(device, &rows));
+        SHEAF_CHECK(sheaf_ramp_pad(device, &rows, padded));
         SHEAF_CHECK(device->ops->fft_run(device, ramp->fft, rows.rows, false));
-        SHEAF_CHECK(ops->shape_rows(device, &rows));
+        SHEAF_CHECK(sheaf_ramp_shape(device, &rows, padded));
         SHEAF_CHECK(device->ops->fft_run(device, ramp->fft, rows.rows, true));
-        SHEAF_CHECK(ops->crop_rows(device, &rows));
+        SHEAF_CHECK(sheaf_ramp_crop(device, &rows, cropped));
     }
     return SHEAF_OK;
 }

@@ -62,3 +62,33 @@ SHEAF_SHARED float sheaf_ramp_padded(const sheaf_ramp_rows *rows, const sheaf_ra
     const float tangent = ((float)bin - rows->across.center) * rows->across.per_index;
     return rows->across.per_index > 0 ? value / sqrtf(line->secant_squared + tangent * tangent) : value;
 }
+
+/* The steps before, between and after the transforms. Their lines are the rows. */
+SHEAF_SHARED float *sheaf_ramp_pair(const sheaf_ramp_rows *rows, sheaf_index at)
+{
+    return rows->rows + 2 * ((int64_t)at.line * rows->length + at.column);
+}
+
+SHEAF_MAP(sheaf_ramp_pad, sheaf_ramp_rows)
+{
+    const sheaf_ramp_line even = sheaf_ramp_line_of(work, at.line, 0), odd = sheaf_ramp_line_of(work, at.line, 1);
+    const float pair[2] = {sheaf_ramp_padded(work, &even, at.column), sheaf_ramp_padded(work, &odd, at.column)};
+    sheaf_ramp_pair(work, at)[0] = pair[0];
+    sheaf_ramp_pair(work, at)[1] = pair[1];
+}
+
+SHEAF_MAP(sheaf_ramp_shape, sheaf_ramp_rows)
+{
+    const float response = work->response[at.column];
+    sheaf_ramp_pair(work, at)[0] *= response;
+    sheaf_ramp_pair(work, at)[1] *= response;
+}
+
+SHEAF_MAP(sheaf_ramp_crop, sheaf_ramp_rows)
+{
+    for (int part = 0; part < 2; part++) {
+        const sheaf_ramp_line line = sheaf_ramp_line_of(work, at.line, part);
+        if (line.output)
+            line.output[at.column] = line.weight * sheaf_ramp_pair(work, at)[part];
+    }
+}

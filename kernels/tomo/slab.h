@@ -2,7 +2,7 @@
  * row, or a view. */
 #pragma once
 
-#include "src/numeric.h"
+#include "kernels/device/step.h"
 
 typedef struct {
     int slices, lines, columns;
@@ -31,4 +31,16 @@ SHEAF_SHARED int64_t sheaf_slab_elements(sheaf_slab slab)
 SHEAF_SHARED int64_t sheaf_slab_line(sheaf_slab slab, int slice, int line)
 {
     return slice * slab.slice_stride + line * slab.line_stride;
+}
+
+/* For a step, slices are planes. */
+SHEAF_SHARED sheaf_extent sheaf_slab_extent(sheaf_slab slab)
+{
+    const sheaf_extent extent = {slab.slices, slab.lines, slab.columns};
+    return extent;
+}
+
+SHEAF_SHARED int64_t sheaf_slab_at(sheaf_slab slab, sheaf_index at)
+{
+    return sheaf_slab_line(slab, at.plane, at.line) + at.column;
 }

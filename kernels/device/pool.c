@@ -1,0 +1,19 @@
+#include "kernels/device/pool.h"
+
+#include <assert.h>
+
+void *sheaf_pool_take(sheaf_pool *pool, int64_t bytes)
+{
+    pool->bytes += bytes;
+    if (!pool->device || bytes == 0 || pool->status != SHEAF_OK)
+        return NULL;
+    assert(pool->count < SHEAF_POOL_ARRAYS);
+    pool->status = pool->device->ops->allocate(bytes, &pool->arrays[pool->count]);
+    return pool->status == SHEAF_OK ? pool->arrays[pool->count++] : NULL;
+}
+
+void sheaf_pool_release(sheaf_pool *pool)
+{
+    while (pool->count > 0)
+        pool->device->ops->release(pool->arrays[--pool->count]);
+}

@@ -1,0 +1,66 @@
+/* Element-wise kernels, written once for both devices.
+ *
+ *     SHEAF_MAP(sheaf_double, sheaf_values) { work->values[at.column] *= 2; }
+ *
+ * defines sheaf_double(device, &values, extent), which runs the body at every place of the extent, in any order. In
+ * the body, `work` points to the arguments and `at` is the place. The body of SHEAF_SUM or SHEAF_MAXIMUM may write too,
+ * and returns a term; the function takes a sheaf_totals as well. A plane's total does not depend on the other planes or
+ * on the threads.
+ *
+ * Steps stand in headers. One .cu file includes each header, and that makes the CUDA half. */
+#pragma once
+
+#include "kernels/device/device.h"
+#include "src/numeric.h"
+
+typedef struct {
+    int planes, lines, columns;
+} sheaf_extent;
+
+typedef struct {
+    int plane, line, column;
+} sheaf_index;
+
+/* On the device. */
+typedef struct {
+    double *planes; /* the result */
+    double *lines;  /* room for [plane][line] */
+} sheaf_totals;
+
+SHEAF_SHARED double sheaf_add(double a, double b)
+{
+    return a + b;
+}
+
+SHEAF_SHARED double sheaf_larger(double a, double b)
+{
+    return a > b ? a : b;
+}
+
+/* Atomic. */
+SHEAF_SHARED void sheaf_count_one(int64_t *counter)
+{
+#ifdef __CUDA_ARCH__
+    atomicAdd((unsigned long long *)counter, 1ull);
+#else
+    __atomic_fetch_add(counter, 1, __ATOMIC_RELAXED);
+#endif
+}
+
+#define SHEAF_SUM(name, Work) SHEAF_FOLD(name, Work, sheaf_add, 0)
+#define SHEAF_MAXIMUM(name, Work) SHEAF_FOLD(name, Work, sheaf_larger, -INFINITY)
+
+/* For helpers whose loops must be unrolled on a card. */
+#ifdef __CUDACC__
+#define SHEAF_INLINED static __forceinline__ __device__
+#define SHEAF_UNROLLED _Pragma("unroll")
+#else
+#define SHEAF_INLINED static inline __attribute__((always_inline))
+#define SHEAF_UNROLLED
+#endif
+
+#ifdef __CUDACC__
+#include "kernels/device/step.cuh"
+#else
+#include "kernels/device/step_cpu.h"
+#endif
