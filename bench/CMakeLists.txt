@@ -1,2 +1,4 @@
-add_executable(bench_projectors projectors.c)
-target_link_libraries(bench_projectors PRIVATE sheaf_trials)
+foreach(name projectors solvers cleaning)
+    add_executable(bench_${name} ${name}.c timing.c)
+    target_link_libraries(bench_${name} PRIVATE sheaf_trials sheaf_jobs)
+endforeach()

@@ -2,15 +2,14 @@
  *
  *     bench_projectors [WORKLOAD[:PRECISION]...]
  */
-#include "src/clock.h"
+#include "bench/timing.h"
 #include "tests/projection_trial.h"
 
-#include <omp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { ROUNDS = 5, SAMPLES = 128 };
+enum { SAMPLES = 128 };
 enum { FORWARD, ADJOINT, INTERPOLATING, OPERATORS };
 
 typedef struct {
@@ -65,26 +64,9 @@ static double feed_bytes(const workload *work, const projection_trial *trial)
     return strstr(trial->kernel, "tensor") ? (flat->forward ? 2 : 1) * precisions[flat->precision].parts : 8;
 }
 
-static int by_value(const void *a, const void *b)
+static sheaf_status run_trial(void *trial)
 {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
-/* A round is as many calls in a row as fill a few milliseconds, so that the wait at its end hardly counts. */
-static sheaf_status median_seconds(projection_trial *trial, double *median)
-{
-    double seconds[ROUNDS + 2];
-    for (int round = 0; round < ROUNDS + 2; round++) { /* the first warms up, and the second sets the calls */
-        const int calls = round < 2 ? 1 : (int)ceil(0.02 / seconds[1]);
-        const double start = sheaf_now();
-        for (int call = 0; call < calls; call++)
-            SHEAF_CHECK(projection_trial_run(trial));
-        SHEAF_CHECK(trial->device->ops->wait(trial->device));
-        seconds[round] = (sheaf_now() - start) / calls;
-    }
-    qsort(seconds + 2, ROUNDS, sizeof *seconds, by_value);
-    *median = seconds[2 + ROUNDS / 2];
-    return SHEAF_OK;
+    return projection_trial_run(trial);
 }
 
 static sheaf_status measure(sheaf_device *device, const workload *work, sheaf_cone_projection projection,
@@ -98,7 +80,7 @@ static sheaf_status measure(sheaf_device *device, const workload *work, sheaf_co
     projection.flat.forward = operator_index == FORWARD;
     projection.flat.footprint = operator_index == INTERPOLATING ? SHEAF_INTERPOLATING : SHEAF_JOSEPH;
     SHEAF_TRY(projection_trial_begin(&trial, device, &projection));
-    SHEAF_TRY(median_seconds(&trial, &seconds));
+    SHEAF_TRY(bench_median_seconds(device, run_trial, &trial, &seconds));
     SHEAF_TRY(projection_trial_error(&trial, SAMPLES, &error));
     printf("%-10s %-13s %-5s %9.3f %9.3f %8.1e", work->name, operators[operator_index], precisions[precision].name,
            1e3 * seconds, 1e-12 * updates / seconds, error);
@@ -163,23 +145,12 @@ done:
 int main(int argc, char **argv)
 {
     sheaf_status status = SHEAF_OK;
-    const sheaf_device_kind kind = sheaf_card_count() ? SHEAF_CUDA : SHEAF_CPU;
     sheaf_device *device = NULL;
-    sheaf_card card;
-    SHEAF_TRY(sheaf_device_open(kind, 0, omp_get_max_threads(), &device));
-    if (kind == SHEAF_CUDA) {
-        SHEAF_TRY(sheaf_card_describe(0, &card));
-        printf("%s. Floors are calculated for an H200, and the peers' times were recorded on one.\n", card.name);
-    } else {
-        printf("CPU, %d threads.\n", device->threads);
-    }
+    SHEAF_TRY(bench_open_device(&device));
     printf("%-30s %9s %9s %8s%s\n", "workload", "ms", "Tupdate/s", "error",
-           kind == SHEAF_CUDA ? " floor ms peer ms" : "");
+           device->kind == SHEAF_CUDA ? " floor ms peer ms" : "");
     for (int index = 0; index < SHEAF_COUNT(workloads); index++)
         SHEAF_TRY(run_workload(device, &workloads[index], argv + (argc > 0)));
 done:
-    if (status != SHEAF_OK)
-        fprintf(stderr, "%s\n", sheaf_message());
-    sheaf_device_close(device);
-    return status != SHEAF_OK;
+    return bench_close(device, status);
 }

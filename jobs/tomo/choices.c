@@ -118,7 +118,7 @@ sheaf_status tomo_resolve_choices(tomo *state, const sheaf_log *log)
     tomo_options *options = &state->options;
     if (options->method == TOMO_TV) {
         if (isnan(options->strength))
-            options->strength = round(sqrt(state->scan.flat.geometry.views) * 10) / 1000;
+            options->strength = round(sqrt(state->scan.flat.geometry.views) * 5) / 1000;
         if (options->gradient_3d < 0)
             options->gradient_3d = tomo_is_cone(state);
         sheaf_say(log, SHEAF_NOTE, "total variation in %s, at --strength %g", options->gradient_3d ? "3D" : "2D",

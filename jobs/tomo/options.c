@@ -67,7 +67,7 @@ const sheaf_option tomo_method_options[] = {
     {"relaxation", SHEAF_REAL, FIELD(relaxation), "FACTOR", "Of sirt and landweber: multiplies each step", "1",
      .min = 1e-3, .max = 1.99},
     {"strength", SHEAF_REAL, FIELD(strength), "LAMBDA",
-     "Of tv: more gives flatter regions. Default: the square root of the views, over 100", .max = 1e12},
+     "Of tv: more gives flatter regions. Default: the square root of the views, over 200", .max = 1e12},
     {"gradient", SHEAF_CHOICE, FIELD(gradient_3d), "2d|3d",
      "Of tv: within slices, or across them too, which needs the whole volume in the ranks' memory. Default: 3d in a "
      "cone, or else 2d"},

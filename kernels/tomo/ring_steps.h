@@ -12,7 +12,7 @@ typedef struct {
 typedef struct {
     float *sinograms;
     sheaf_slab slab;
-    const double *peaks; /* of each sinogram; NULL to work on line integrals rather than on transmission */
+    const double *peaks; /* of each sinogram; NULL where order is all that counts, so -p can stand for transmission */
     float *turned, *smooth;
     int32_t *views; /* that the turned values came from */
 
@@ -48,17 +48,17 @@ SHEAF_MAXIMUM(sheaf_stripes_peak, sheaf_stripes)
     return fabsf(work->sinograms[sheaf_slab_at(work->slab, at)]);
 }
 
-/* Measured line integrals stay below 14. Others are scaled to that, or their transmission would vanish. */
+/* Measured line integrals stay below 14. Larger ones are scaled to 1, or their transmission would vanish. */
 SHEAF_SHARED float sheaf_stripes_unit(const sheaf_stripes *work, int slice)
 {
-    return fmaxf((float)work->peaks[slice] / 14, 1);
+    return work->peaks[slice] > 14 ? (float)work->peaks[slice] : 1;
 }
 
 SHEAF_MAP(sheaf_stripes_turn, sheaf_stripes)
 {
     const float integral = work->sinograms[sheaf_slab_line(work->slab, at.plane, at.column) + at.line];
     work->turned[sheaf_turned_at(work, at)] =
-        work->peaks ? expf(-integral / sheaf_stripes_unit(work, at.plane)) : integral;
+        work->peaks ? expf(-integral / sheaf_stripes_unit(work, at.plane)) : -integral;
     work->views[sheaf_turned_at(work, at)] = at.column;
 }
 
@@ -67,7 +67,7 @@ SHEAF_MAP(sheaf_stripes_return, sheaf_stripes)
 {
     const int64_t index = sheaf_turned_at(work, at);
     work->sinograms[sheaf_slab_line(work->slab, at.plane, work->views[index]) + at.line] =
-        work->peaks ? -logf(work->smooth[index]) * sheaf_stripes_unit(work, at.plane) : work->smooth[index];
+        work->peaks ? -logf(work->smooth[index]) * sheaf_stripes_unit(work, at.plane) : -work->smooth[index];
 }
 
 /* A dead column varies far less than its neighbours, or far more. */
