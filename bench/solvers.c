@@ -37,7 +37,8 @@ static sheaf_status solve(void *argument)
     const trial *given = argument;
     sheaf_device *device = given->worker.device;
     SHEAF_CHECK(device->ops->copy(device, tomo_solver_rays(given->solver), given->scan, given->scan_bytes));
-    return tomo_solver_run(given->solver, (int)given->worker.capacity, given->x, given->residuals);
+    SHEAF_CHECK(tomo_solver_start(given->solver, (int)given->worker.capacity, given->x, given->residuals));
+    return tomo_solver_iterate(given->solver, 0, given->problem.iterations);
 }
 
 static sheaf_status measure(const workload *work, trial *given)

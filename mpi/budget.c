@@ -1,5 +1,6 @@
 #include "mpi/budget.h"
 
+#include "mpi/checkpoint.h"
 #include "mpi/ferry.h"
 #include "src/words.h"
 
@@ -33,7 +34,8 @@ static sheaf_status price(const setting *given, sheaf_budget *budget)
     const int64_t computing = budget->depth * piece_bytes + needs->work_bytes;
     const bool on_card = worker.device->kind == SHEAF_CUDA;
     budget->device_bytes = on_card ? computing : 0;
-    budget->host_bytes = needs->load_bytes + (budget->team_size > 1 ? SHEAF_TEAM_STAGING_BYTES : 0) +
+    budget->host_bytes = needs->load_bytes + (given->phase->rounds ? SHEAF_CHECKPOINT_BYTES : 0) +
+                         (budget->team_size > 1 ? SHEAF_TEAM_STAGING_BYTES : 0) +
                          (on_card ? needs->input_bytes + 2 * sheaf_ferry_bytes(piece_bytes) : computing);
     return SHEAF_OK;
 }
@@ -49,7 +51,7 @@ static sheaf_status check_fit(const setting *given, const sheaf_budget *budget)
                       given->phase->indivisible ? "solved together," : "even one at a time,", given->phase->items_name,
                       sheaf_bytes_words(sheaf_round_up(needed, needed > SHEAF_MIB ? SHEAF_MIB : 1)).text, side,
                       sheaf_bytes_words(host_short ? given->binding->host_bytes : given->binding->device_bytes).text,
-                      side, given->phase->indivisible ? "; more ranks would each need less" : "");
+                      side, given->phase->indivisible ? "; several ranks can share them" : "");
 }
 
 /* The largest pieces that fit this rank, two to a stage if there is room. */

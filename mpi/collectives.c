@@ -36,12 +36,6 @@ sheaf_status sheaf_team_connect(sheaf_team *team, sheaf_device *device, bool use
     return status;
 }
 
-static sheaf_status copy_now(sheaf_device *device, void *target, const void *source, int64_t bytes)
-{
-    SHEAF_CHECK(device->ops->copy(device, target, source, bytes));
-    return device->ops->wait(device);
-}
-
 enum { EVERY_RANK = -1 };
 
 /* Sums over every rank, or broadcasts from `root`. A rank whose copy fails keeps up with the others, and says so at
@@ -58,16 +52,25 @@ static sheaf_status through_host(sheaf_team *team, char *values, sheaf_type type
     for (int64_t first = 0; first < count; first += stretch) {
         const int length = (int)sheaf_min(stretch, count - first);
         if (root == EVERY_RANK || root == team->rank)
-            sheaf_outcome_keep(&copies, copy_now(team->device, team->staging, values + first * size, length * size));
+            sheaf_outcome_keep(
+                &copies, sheaf_device_copy_now(team->device, team->staging, values + first * size, length * size));
         if (root == EVERY_RANK)
             SHEAF_CHECK(SHEAF_TEAM_CALL(team, &request, MPI_Iallreduce, MPI_IN_PLACE, team->staging, length, element,
                                         MPI_SUM, team->comm));
         else
             SHEAF_CHECK(SHEAF_TEAM_CALL(team, &request, MPI_Ibcast, team->staging, length, element, root, team->comm));
         if (root != team->rank)
-            sheaf_outcome_keep(&copies, copy_now(team->device, values + first * size, team->staging, length * size));
+            sheaf_outcome_keep(
+                &copies, sheaf_device_copy_now(team->device, values + first * size, team->staging, length * size));
     }
     return sheaf_outcome_raise(&copies);
+}
+
+sheaf_status sheaf_team_meet(sheaf_team *team, sheaf_status status)
+{
+    status = sheaf_team_agree(team, status);
+    team->interrupted = status != SHEAF_OK;
+    return status;
 }
 
 /* Waits for this rank's earlier work, which is not the collective's time, and then for the other ranks. */
@@ -78,9 +81,7 @@ static sheaf_status meet(sheaf_team *team, double *start)
         return SHEAF_OK;
     const sheaf_status own = team->device->ops->wait(team->device);
     *start = sheaf_now();
-    const sheaf_status status = sheaf_team_agree(team, own);
-    team->interrupted = status != SHEAF_OK;
-    return status;
+    return sheaf_team_meet(team, own);
 }
 
 sheaf_status sheaf_team_sum(sheaf_team *team, void *values, sheaf_type type, int64_t count)
@@ -123,14 +124,14 @@ static sheaf_status shift_through_host(sheaf_team *team, int target, int source,
     for (int64_t first = 0; first < bytes; first += stretch) {
         const int length = (int)sheaf_min(stretch, bytes - first);
         if (target >= 0)
-            sheaf_outcome_keep(&copies, copy_now(team->device, outgoing, sent + first, length));
+            sheaf_outcome_keep(&copies, sheaf_device_copy_now(team->device, outgoing, sent + first, length));
         const int error =
             MPI_Irecv(incoming, length, MPI_BYTE, source >= 0 ? source : MPI_PROC_NULL, 0, team->comm, &receiving);
         SHEAF_CHECK(SHEAF_TEAM_CALL(team, &sending, MPI_Isend, outgoing, length, MPI_BYTE,
                                     target >= 0 ? target : MPI_PROC_NULL, 0, team->comm));
         SHEAF_CHECK(sheaf_team_complete(team, error, &receiving));
         if (source >= 0)
-            sheaf_outcome_keep(&copies, copy_now(team->device, received + first, incoming, length));
+            sheaf_outcome_keep(&copies, sheaf_device_copy_now(team->device, received + first, incoming, length));
     }
     return sheaf_outcome_raise(&copies);
 }

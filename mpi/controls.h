@@ -11,7 +11,7 @@ typedef struct {
     bool resume, overwrite, dry_run, quiet;
     int device, collectives;
     int64_t team_size, host_memory, device_memory, seed;
-    double time_limit, patience;
+    double time_limit, patience, checkpoint_interval;
 } sheaf_controls;
 
 extern const sheaf_option sheaf_control_options[];

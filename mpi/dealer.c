@@ -109,6 +109,7 @@ static sheaf_status take_report(dealer *table, int rank, const sheaf_report *rep
         return deal_to(table, rank);
     case SHEAF_REPORT_PIECE:
         table->progress.done += report->items;
+        table->done_before += report->restored ? report->items : 0;
         table->progress.rate = (double)(table->progress.done - table->done_before) / (sheaf_now() - table->start);
         if (table->log->progress)
             table->log->progress(table->log->user, &table->progress);
@@ -137,11 +138,14 @@ static sheaf_status open_table(dealer *table, const sheaf_stop *stop)
     for (int64_t unit = 0; unit < sheaf_phase_units(phase); unit++) {
         const sheaf_part part = sheaf_phase_unit(phase, unit);
         if (table->ledger->states[unit] == SHEAF_UNIT_DONE)
-            table->done_before += part.members.count * part.items.count;
+            table->done_before += phase->rounds ? phase->rounds : part.members.count * part.items.count;
         else
             table->units_left++;
     }
     table->progress = (sheaf_progress){phase->items_name, table->done_before, sheaf_phase_items(phase), 0};
+    if (phase->rounds)
+        table->progress =
+            (sheaf_progress){"iterations", table->done_before, sheaf_phase_units(phase) * phase->rounds, 0};
     table->halting = must_stop(stop);
     if (table->log->progress)
         table->log->progress(table->log->user, &table->progress);

@@ -6,6 +6,7 @@
 #include "src/words.h"
 
 #include <stdlib.h>
+#include <xxhash.h>
 
 static bool wants_nccl(const sheaf_job *job)
 {
@@ -30,9 +31,10 @@ static void describe_phase(const sheaf_job *job, int index, sheaf_level level)
                  phase->split_asked ? "" : " to fit their memory");
     if (budget->device_bytes > 0)
         snprintf(card, sizeof card, " and %s on the card", sheaf_bytes_words(budget->device_bytes).text);
-    sheaf_say(&job->log, level, "%s: %lld %s in %lld unit%s%s%s%s%s%s; a rank takes %s of host memory%s", phase->name,
-              (long long)sheaf_phase_items(phase), phase->items_name, (long long)units, sheaf_plural(units), before,
-              pieces, teams, budget->needs.kernel ? ", on " : "", budget->needs.kernel ? budget->needs.kernel : "",
+    sheaf_say(&job->log, level, "%s: %lld %.*s in %lld unit%s%s%s%s%s%s; a rank takes %s of host memory%s", phase->name,
+              (long long)sheaf_phase_items(phase), (int)strlen(phase->items_name) - (sheaf_phase_items(phase) == 1),
+              phase->items_name, (long long)units, sheaf_plural(units), before, pieces, teams,
+              budget->needs.kernel ? ", on " : "", budget->needs.kernel ? budget->needs.kernel : "",
               sheaf_bytes_words(budget->host_bytes).text, card);
     if (phase->indivisible && units * budget->team_size < sheaf_team_size(job->world))
         sheaf_say(&job->log, SHEAF_WARNING, "%lld of the %d ranks will have no work; --split shares a unit among them",
@@ -90,12 +92,15 @@ static sheaf_status run_phase(sheaf_job *job, int index)
     const sheaf_budget *budget = &job->budgets[index];
     sheaf_worker worker = sheaf_budget_worker(budget, job->world, &job->binding, &ledger->phase);
     sheaf_pipeline *pipeline = NULL;
+    const sheaf_keeper keeper = {job->output.store_name.text, ledger->phase.name,
+                                 XXH3_64bits(job->identity, job->identity_size),
+                                 job->request->controls.checkpoint_interval};
     sheaf_outcome outcome = {SHEAF_OK};
-    if (ledger->phase.items > 1 || !ledger->phase.essential) /* a survey speaks for itself */
+    if (ledger->phase.items > 1 || ledger->phase.rounds || !ledger->phase.essential) /* a survey speaks for itself */
         describe_phase(job, index, SHEAF_NOTE);
     SHEAF_TRY(form_team(job, &worker));
-    SHEAF_TRY(sheaf_team_agree(job->world,
-                               sheaf_pipeline_create(&ledger->phase, job->request->state, &worker, budget, &pipeline)));
+    SHEAF_TRY(sheaf_team_agree(
+        job->world, sheaf_pipeline_create(&ledger->phase, job->request->state, &worker, budget, keeper, &pipeline)));
     status = sheaf_team_agree(job->world, sheaf_pipeline_start(pipeline));
     if (status == SHEAF_OK)
         status = sheaf_deal(job->world, budget, ledger, pipeline, &job->stop, &job->log);

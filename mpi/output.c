@@ -1,5 +1,6 @@
 #include "mpi/output.h"
 
+#include "mpi/checkpoint.h"
 #include "mpi/store.h"
 #include "src/raw.h"
 
@@ -105,6 +106,13 @@ static sheaf_status empty_folder(const sheaf_output *output)
     return sheaf_slices_find(output->controls->output, true, &name);
 }
 
+static void remove_checkpoints(const sheaf_output *output)
+{
+    for (const sheaf_ledger *ledger = output->ledgers; ledger < output->ledgers + output->phases; ledger++)
+        for (int64_t unit = 0; ledger->phase.rounds && unit < sheaf_phase_units(&ledger->phase); unit++)
+            sheaf_checkpoint_remove(output->store_name.text, ledger->phase.name, unit);
+}
+
 /* The store gets its name last, so that NAME.partial always opens and always has its space. */
 static sheaf_status create(sheaf_output *output)
 {
@@ -112,6 +120,7 @@ static sheaf_status create(sheaf_output *output)
     sheaf_path draft;
     SHEAF_CHECK(sheaf_path_format(&draft, "%s.new", output->store_partial.text));
     unlink(output->store_partial.text);
+    remove_checkpoints(output);
     for (sheaf_array *array = output->layout->arrays; array; array = array->next)
         if (array->sink->ops->create)
             unlink(array->sink->working.text);
@@ -233,6 +242,7 @@ static sheaf_status publish(sheaf_output *output)
     for (sheaf_array *array = output->layout->arrays; array; array = array->next)
         if (array->place == SHEAF_IN_SCRATCH)
             unlink(array->sink->working.text);
+    remove_checkpoints(output);
     if (has_stack(output))
         SHEAF_CHECK(sheaf_path_rename(output->tiff->working.text, output->controls->output));
     return sheaf_path_rename(output->store_partial.text, output->store_name.text);

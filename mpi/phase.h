@@ -7,7 +7,7 @@
 #include "mpi/layout.h"
 #include "mpi/team.h"
 
-enum { SHEAF_MAX_RESULTS = 4 };
+enum { SHEAF_MAX_RESULTS = 32 };
 
 typedef struct sheaf_job sheaf_job;
 
@@ -25,7 +25,8 @@ typedef struct {
     int rank, size;   /* in its team */
     sheaf_team *team; /* NULL while measuring */
     sheaf_split split;
-    int64_t capacity; /* the most items in a piece */
+    int64_t capacity;            /* the most items in a piece */
+    struct sheaf_keeper *keeper; /* for mpi/checkpoint.h */
 } sheaf_worker;
 
 /* A unit, or a pass over a piece of one. */
@@ -59,6 +60,7 @@ typedef struct {
     const char *items_name;
     int64_t items, grain;
     int64_t members, member_grain;    /* 0 without a batch */
+    int64_t rounds;                   /* the iterations of a unit, if it uses mpi/checkpoint.h; it is then one piece */
     int64_t cpu_piece;                /* if on the CPU pieces this small are as fast as whole units */
     bool on_host;                     /* it computes on the CPU, whatever the device */
     bool essential;                   /* later phases need all of it, so a failed unit ends the job */

@@ -22,6 +22,7 @@ struct sheaf_pipeline {
     void *state;
     sheaf_worker worker;
     const sheaf_budget *budget;
+    sheaf_keeper keeper;
 
     void *inputs[MAX_DEPTH], *results[MAX_DEPTH][SHEAF_MAX_RESULTS]; /* on the device */
     void *staging; /* where pieces are loaded, unless the device is the host */
@@ -52,6 +53,13 @@ static void report(sheaf_pipeline *pipeline, sheaf_report news)
 {
     if (pipeline->worker.rank == 0 || news.kind != SHEAF_REPORT_HUNGRY)
         sheaf_channel_put(&pipeline->reports, &news);
+}
+
+static void report_rounds(void *user, int64_t rounds, bool restored)
+{
+    sheaf_pipeline *pipeline = user;
+    if (pipeline->worker.rank == 0)
+        report(pipeline, (sheaf_report){SHEAF_REPORT_PIECE, .items = rounds, .restored = restored});
 }
 
 static sheaf_status load(sheaf_pipeline *pipeline, sheaf_ferry *ferry, const piece *next)
@@ -116,11 +124,16 @@ static sheaf_status compute(sheaf_pipeline *pipeline, const piece *next, int *re
         status = SHEAF_STOPPED;
     SHEAF_CHECK(sheaf_team_agree(worker->team, status));
     const double start = sheaf_now();
+    pipeline->keeper.unit = next->unit;
+    pipeline->keeper.reported = 0;
+    pipeline->keeper.last_saved = start;
     status = pipeline->phase->compute(pipeline->state, worker, &next->part, pipeline->inputs[next->slot],
                                       pipeline->results[*results_slot]);
     if (status == SHEAF_OK)
         status = worker->device->ops->wait(worker->device);
     pipeline->times.computing += sheaf_now() - start;
+    if (status == SHEAF_OK && pipeline->phase->rounds && next->part.pass + 1 == next->part.passes)
+        report_rounds(pipeline, pipeline->phase->rounds - pipeline->keeper.reported, false);
     return sheaf_team_settle(worker->team, status);
 }
 
@@ -206,7 +219,9 @@ static sheaf_status store(sheaf_pipeline *pipeline, sheaf_ferry *ferry, const pi
             SHEAF_CHECK(sheaf_ferry_store(ferry, result->array->sink,
                                           sheaf_result_box(pipeline->phase, result, &next->part),
                                           values[result - pipeline->phase->results]));
-    report(pipeline, (sheaf_report){SHEAF_REPORT_PIECE, .items = next->part.members.count * next->part.items.count});
+    if (!pipeline->phase->rounds)
+        report(pipeline,
+               (sheaf_report){SHEAF_REPORT_PIECE, .items = next->part.members.count * next->part.items.count});
     return next->closes_unit ? close_unit(pipeline, next->unit, unit_outcome) : SHEAF_OK;
 }
 
@@ -236,12 +251,17 @@ static void *store_pieces(void *argument)
 }
 
 sheaf_status sheaf_pipeline_create(const sheaf_phase *phase, void *state, const sheaf_worker *worker,
-                                   const sheaf_budget *budget, sheaf_pipeline **result)
+                                   const sheaf_budget *budget, sheaf_keeper keeper, sheaf_pipeline **result)
 {
     SHEAF_CHECK(SHEAF_NEW(result, 1));
     sheaf_pipeline *pipeline = *result;
     const sheaf_device_ops *ops = worker->device->ops;
-    *pipeline = (sheaf_pipeline){phase, state, *worker, budget, .mutex = PTHREAD_MUTEX_INITIALIZER};
+    *pipeline = (sheaf_pipeline){phase, state, *worker, budget, keeper, .mutex = PTHREAD_MUTEX_INITIALIZER};
+    pipeline->worker.keeper = &pipeline->keeper;
+    pipeline->keeper.stopping = &pipeline->stopping;
+    pipeline->keeper.dropping = &pipeline->dropping;
+    pipeline->keeper.report = report_rounds;
+    pipeline->keeper.user = pipeline;
     SHEAF_CHECK(sheaf_channel_init(&pipeline->units, sizeof(int64_t)));
     SHEAF_CHECK(sheaf_channel_init(&pipeline->free_inputs, sizeof(int)));
     SHEAF_CHECK(sheaf_channel_init(&pipeline->loaded, sizeof(piece)));

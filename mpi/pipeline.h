@@ -6,19 +6,21 @@
 #pragma once
 
 #include "mpi/budget.h"
+#include "mpi/checkpoint.h"
 #include "mpi/ledger.h"
 
 typedef struct {
     enum {
         SHEAF_REPORT_HUNGRY, /* it has room for another unit; only a team's first rank says this */
-        SHEAF_REPORT_PIECE,  /* `items` more are stored */
+        SHEAF_REPORT_PIECE,  /* `items` more are stored or, in a phase of rounds, that many more are done */
         SHEAF_REPORT_UNIT,   /* its part of `unit` is on disk, in `state` */
         SHEAF_REPORT_ALIVE,  /* nothing new */
         SHEAF_REPORT_IDLE,   /* its threads have ended */
     } kind;
     int64_t unit, items;
     sheaf_unit_state state;
-    bool halting; /* it will start no more units */
+    bool restored; /* they were done in an earlier run */
+    bool halting;  /* it will start no more units */
     char reason[SHEAF_MESSAGE_SIZE];
 } sheaf_report;
 
@@ -29,9 +31,9 @@ typedef struct {
 
 typedef struct sheaf_pipeline sheaf_pipeline;
 
-/* It expects its first unit unasked. */
+/* It expects its first unit unasked. `keeper` says where checkpoints go, and how often. */
 sheaf_status sheaf_pipeline_create(const sheaf_phase *phase, void *state, const sheaf_worker *worker,
-                                   const sheaf_budget *budget, sheaf_pipeline **pipeline);
+                                   const sheaf_budget *budget, sheaf_keeper keeper, sheaf_pipeline **pipeline);
 void sheaf_pipeline_destroy(sheaf_pipeline *pipeline);
 
 sheaf_status sheaf_pipeline_start(sheaf_pipeline *pipeline);

@@ -46,5 +46,8 @@ sheaf_status sheaf_team_end_queue(sheaf_team *team, sheaf_status status);
  * meets the rank that skipped ahead to here; nobody is left waiting. */
 sheaf_status sheaf_team_settle(sheaf_team *team, sheaf_status status);
 
+/* Agrees, within such a stretch. */
+sheaf_status sheaf_team_meet(sheaf_team *team, sheaf_status status);
+
 /* The host memory that the MPI path takes. */
 #define SHEAF_TEAM_STAGING_BYTES (4 * SHEAF_MIB)

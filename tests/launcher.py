@@ -2,7 +2,9 @@
 
 import os
 import shlex
+import signal
 import subprocess
+import time
 from pathlib import Path
 
 import h5py
@@ -52,6 +54,14 @@ def finish(process, status=0):
 
 def run(line, ranks=0, status=0, **options):
     return finish(start(line, ranks, **options), status)
+
+
+def stop_at_checkpoint(line, ranks, name, how=signal.SIGUSR1):
+    process = start(f"{line} --checkpoint-every 0.001s", ranks)
+    while not Path(name).exists() and process.poll() is None:
+        time.sleep(0.002)
+    process.send_signal(how)
+    finish(process, 75 if how == signal.SIGUSR1 else -how)
 
 
 def refusal(line, ranks=0, **options):

@@ -85,6 +85,15 @@ def test_zingers_in_flats_darks_and_views_leave_no_trace():
     assert read("result.h5", "repairs").sum(0).tolist() == [0, 0, 0, 1]
 
 
+@pytest.mark.parametrize("gains", [[0, 1, 1, 1], [0.8, 0.8, 1.2, 1.2]])
+def test_flats_that_differ_are_not_zingers(gains):
+    scan = counts()
+    scan["data_white"] = scan["data_white"] * np.reshape(gains, (4, 1, 1))
+    scan["data"][:] = scan["data_white"].mean(0) / 2
+    write_scan("scan.h5", scan)
+    assert error(result("recon scan.h5 --center 19.5 --zingers 0.1"), result("recon scan.h5 --center 19.5")) < 1e-6
+
+
 @pytest.mark.parametrize(
     ("views", "options", "removal"),
     [
@@ -196,6 +205,7 @@ def test_neither_ranks_nor_memory_change_a_bit(options, storage, on_gpu):
         ("--energy 20", "--energy goes with --paganin"),
         ("--paganin 100", "needs --energy"),
         ("--paganin 100 --energy 20 --propagation 5", "--length-unit"),
+        ("--paganin 100 --energy 20 --propagation 5 --length-unit um", "needs --pixel-size"),
         ("--paganin 100 --energy 20 --pixel-size 1 --length-unit um", "needs --propagation"),
         (PAGANIN.replace("2000", "2e7"), "are both lengths in um?"),
         (f"{PAGANIN} --values integrals", "counts or transmission"),

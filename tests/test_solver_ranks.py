@@ -1,12 +1,13 @@
 """A solver's result does not depend on the ranks, but for the rounding of a split."""
 
 import re
+from pathlib import Path
 
 import h5py
 import numpy as np
 import pytest
 import tifffile
-from launcher import error, read, result, run, same_bits
+from launcher import error, read, result, run, same_bits, stop_at_checkpoint
 from scans import counts, write_scan
 
 CONE = "--geometry cone --source-distance 150 --detector-distance 50 --arc 360"
@@ -93,3 +94,17 @@ def test_damage_in_one_slab_fails_the_volume_that_it_is_part_of():
     run(f"{SCAN} --method tv --gradient 3d --split slabs -o out.h5", ranks=3, status=3)
     assert np.isnan(read("out.h5")).all()
     assert read("out.h5", "status/slabs/state").tolist() == [2]
+
+
+@pytest.mark.parametrize(("method", "split"), [("sirt", "none"), ("cgls", "angles"), ("tv", "slabs")])
+def test_a_volume_that_is_stopped_goes_on_to_the_same_bits(method, split, on_gpu):
+    iterations = (5000 if split == "none" else 200) if on_gpu else 60  # enough for the signal to arrive
+    run(f"phantom --shape 50,50,50 --views 100 {CONE.replace('150', '2000')} -o cone.h5")
+    command = f"recon cone.h5 --method {method} --iterations {iterations} --split {split} --collectives mpi"
+    ranks = 0 if split == "none" else 2
+    whole = result(command, ranks)
+    stop_at_checkpoint(f"{command} -o out.h5", ranks, "out.h5.slabs.0.checkpoint")
+    run(f"{command} -o out.h5 --resume", ranks)
+    assert same_bits(read("out.h5"), whole)
+    assert same_bits(read("out.h5", "residuals"), read("result.h5", "residuals"))
+    assert not list(Path().glob("*checkpoint*"))

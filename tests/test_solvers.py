@@ -218,7 +218,7 @@ def test_tv_segments_a_real_scan_of_60_degrees_better_than_fbp(data, on_gpu):
         ("--method sirt --strength 1", "--strength goes with --method tv"),
         ("--method tv --upper-bound -1", "--upper-bound -1 is not above --lower-bound 0"),
         ("--method sirt --split slabs", "slabs already"),
-        ("--method tv --gradient 3d --host-memory 4K --device-memory 4K", "more ranks would each need less"),
+        ("--method tv --gradient 3d --host-memory 4K --device-memory 4K", "several ranks can share them"),
     ],
 )
 def test_refusals(options, words):

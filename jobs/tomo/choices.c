@@ -22,6 +22,7 @@ static sheaf_status check_company(const tomo_options *options)
     } rules[] = {
         {"window", "--method fbp", method == TOMO_FBP},
         {"padding", "--method fbp", method == TOMO_FBP},
+        {"partial-arc", "--method fbp", method == TOMO_FBP},
         {"center-sweep", "--method fbp", method == TOMO_FBP},
         {"iterations", "--method sirt, cgls, landweber or tv", method != TOMO_FBP},
         {"lower-bound", "--method sirt, landweber or tv", bounded},
@@ -84,7 +85,8 @@ static sheaf_status resolve_paganin(tomo *state, const sheaf_log *log)
 {
     static const double metres[] = {0, 1, 1e-2, 1e-3, 1e-6, 1e-9, 0}; /* in each --length-unit */
     tomo_options *options = &state->options;
-    const double unit = metres[options->length_unit], magnification = tomo_magnification(options);
+    const double unit = state->knows_sizes ? metres[options->length_unit] : 0,
+                 magnification = tomo_magnification(options);
     const sheaf_path name = tomo_length_unit(state);
     double *decay = state->source.cleaning.decay;
     if (isnan(options->propagation) && options->detector_distance > 0)
@@ -128,9 +130,9 @@ sheaf_status tomo_resolve_choices(tomo *state, const sheaf_log *log)
         return sheaf_fail(
             SHEAF_BAD_INPUT,
             "--split slabs goes with a solver in a cone, or with --gradient 3d; this job's units are slabs already");
-    if (tomo_is_cone(state) && tomo_solves(state) && options->rows.count)
-        sheaf_say(log, SHEAF_WARNING,
-                  "a cone's rays also cross the sample beyond --rows, and a solver puts what they meet there into the "
+    if (tomo_is_cone(state) && tomo_solves(state))
+        sheaf_say(log, options->rows.count ? SHEAF_WARNING : SHEAF_NOTE,
+                  "if the sample goes on above or below the volume, a solver puts what the rays meet there into the "
                   "outer slices");
     state->source.cleaning.zinger_threshold = isnan(options->zingers) ? 0 : options->zingers;
     state->source.cleaning.zinger_width = (int)options->zinger_width;

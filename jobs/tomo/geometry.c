@@ -188,8 +188,8 @@ sheaf_status tomo_resolve_geometry(tomo *state, sheaf_job *job, const sheaf_opti
     options->geometry = (int)sheaf_max(options->geometry, TOMO_PARALLEL);
     rescale_stored(options, &given, &kept, state->scan.flat.forward);
     SHEAF_CHECK(resolve_beam(options));
-    if (options->geometry != TOMO_PARALLEL && !state->scan.flat.forward && !options->pixel_size.count &&
-        !options->voxel_size.count)
+    state->knows_sizes = options->pixel_size.count || options->voxel_size.count;
+    if (options->geometry != TOMO_PARALLEL && !state->scan.flat.forward && !state->knows_sizes)
         sheaf_say(sheaf_job_log(job), SHEAF_WARNING,
                   "there is no --pixel-size, so the distances are taken to be in voxels");
     const int *bin = state->source.cleaning.bin;

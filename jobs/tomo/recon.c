@@ -28,8 +28,8 @@ static sheaf_status check_views(const tomo *state)
     if (helix && state->filters)
         return sheaf_fail(
             SHEAF_BAD_INPUT,
-            "%s is a helix of pitch %g; filtered back-projection needs a circle, so choose a solver with --method",
-            name, options->pitch);
+            "%s is a helix of pitch %g; filtered back-projection needs a circle, so choose a solver with --method%s",
+            name, options->pitch, state->centers ? ", and try one --center at a time" : "");
     if (options->offset_axis == TOMO_YES && !coverage->full_turn)
         return sheaf_fail(SHEAF_BAD_INPUT, "an offset axis needs a full turn, and %s covers %.4g degrees", name,
                           coverage->arc.extent);

@@ -218,20 +218,21 @@ static sheaf_status weigh(tomo_solver *solver)
 }
 
 /* SIRT and Landweber. */
-static sheaf_status descend(const tomo_solver *solver)
+static sheaf_status start_descent(tomo_solver *solver)
 {
-    const sheaf_iterate *work = &solver->work;
-    SHEAF_CHECK(record(solver, sheaf_weigh_residual, 0));
-    for (int iteration = 1; iteration <= solver->problem.iterations; iteration++) {
-        SHEAF_CHECK(back(solver, work->projected, work->returned));
-        SHEAF_CHECK(apply(solver, sheaf_descend, work->voxels));
-        SHEAF_CHECK(forward(solver, work->x, work->projected));
-        SHEAF_CHECK(record(solver, sheaf_weigh_residual, iteration));
-    }
-    return SHEAF_OK;
+    return record(solver, sheaf_weigh_residual, 0);
 }
 
-static sheaf_status conjugate_gradients(tomo_solver *solver)
+static sheaf_status descend(tomo_solver *solver, int iteration)
+{
+    const sheaf_iterate *work = &solver->work;
+    SHEAF_CHECK(back(solver, work->projected, work->returned));
+    SHEAF_CHECK(apply(solver, sheaf_descend, work->voxels));
+    SHEAF_CHECK(forward(solver, work->x, work->projected));
+    return record(solver, sheaf_weigh_residual, iteration);
+}
+
+static sheaf_status start_conjugate_gradients(tomo_solver *solver)
 {
     sheaf_iterate *work = &solver->work;
     sheaf_device *device = solver->worker.device;
@@ -239,20 +240,22 @@ static sheaf_status conjugate_gradients(tomo_solver *solver)
     for (int index = 0; index < SHEAF_COUNT(zeroed); index++)
         SHEAF_CHECK(device->ops->clear(device, zeroed[index], problems(solver) * (int64_t)sizeof(double)));
     SHEAF_CHECK(clear(solver, work->direction, sheaf_slab_elements(work->voxels)));
-    SHEAF_CHECK(record(solver, sheaf_reduce_residual, 0));
-    for (int iteration = 1; iteration <= solver->problem.iterations; iteration++) {
-        double *const spare = work->last_gradient_norm;
-        work->last_gradient_norm = work->gradient_norm;
-        work->gradient_norm = spare;
-        SHEAF_CHECK(find_gradient(solver, work->measured));
-        SHEAF_CHECK(apply(solver, sheaf_turn_direction, work->voxels));
-        SHEAF_CHECK(forward(solver, work->direction, work->projected));
-        SHEAF_CHECK(sum_rays(solver, sheaf_measure_curvature, work->curvature));
-        SHEAF_CHECK(sum_rays(solver, sheaf_measure_descent, work->descent));
-        SHEAF_CHECK(apply(solver, sheaf_advance, work->voxels));
-        SHEAF_CHECK(record(solver, sheaf_reduce_residual, iteration));
-    }
-    return SHEAF_OK;
+    return record(solver, sheaf_reduce_residual, 0);
+}
+
+static sheaf_status conjugate_gradients(tomo_solver *solver, int iteration)
+{
+    sheaf_iterate *work = &solver->work;
+    double *const spare = work->last_gradient_norm;
+    work->last_gradient_norm = work->gradient_norm;
+    work->gradient_norm = spare;
+    SHEAF_CHECK(find_gradient(solver, work->measured));
+    SHEAF_CHECK(apply(solver, sheaf_turn_direction, work->voxels));
+    SHEAF_CHECK(forward(solver, work->direction, work->projected));
+    SHEAF_CHECK(sum_rays(solver, sheaf_measure_curvature, work->curvature));
+    SHEAF_CHECK(sum_rays(solver, sheaf_measure_descent, work->descent));
+    SHEAF_CHECK(apply(solver, sheaf_advance, work->voxels));
+    return record(solver, sheaf_reduce_residual, iteration);
 }
 
 /* Gives the slice at one end of an array to the next (1) or the previous (-1) rank, as the one beyond its other end. */
@@ -266,7 +269,7 @@ static sheaf_status pass_halo(const tomo_solver *solver, float *values, int step
         values + sheaf_slab_line(slab, step > 0 ? -1 : slab.slices, 0), slab.slice_stride * (int64_t)sizeof *values);
 }
 
-static sheaf_status primal_dual(const tomo_solver *solver)
+static sheaf_status start_primal_dual(tomo_solver *solver)
 {
     const sheaf_iterate *work = &solver->work;
     for (int axis = 0; axis < 3 && work->slopes[axis]; axis++) {
@@ -274,17 +277,19 @@ static sheaf_status primal_dual(const tomo_solver *solver)
         SHEAF_CHECK(clear(solver, work->slopes[axis] - halo, halo + sheaf_slab_elements(work->voxels)));
     }
     SHEAF_CHECK(apply(solver, sheaf_start_dual, work->rays));
-    SHEAF_CHECK(record(solver, sheaf_update_dual, 0));
-    for (int iteration = 1; iteration <= solver->problem.iterations; iteration++) {
-        SHEAF_CHECK(back(solver, work->projected, work->returned));
-        SHEAF_CHECK(apply(solver, sheaf_update_primal, work->voxels));
-        SHEAF_CHECK(pass_halo(solver, work->returned, -1));
-        SHEAF_CHECK(apply(solver, sheaf_update_slopes, work->voxels));
-        SHEAF_CHECK(pass_halo(solver, work->slopes[2], 1));
-        SHEAF_CHECK(forward(solver, work->x, work->projected));
-        SHEAF_CHECK(record(solver, sheaf_update_dual, iteration));
-    }
-    return SHEAF_OK;
+    return record(solver, sheaf_update_dual, 0);
+}
+
+static sheaf_status primal_dual(tomo_solver *solver, int iteration)
+{
+    const sheaf_iterate *work = &solver->work;
+    SHEAF_CHECK(back(solver, work->projected, work->returned));
+    SHEAF_CHECK(apply(solver, sheaf_update_primal, work->voxels));
+    SHEAF_CHECK(pass_halo(solver, work->returned, -1));
+    SHEAF_CHECK(apply(solver, sheaf_update_slopes, work->voxels));
+    SHEAF_CHECK(pass_halo(solver, work->slopes[2], 1));
+    SHEAF_CHECK(forward(solver, work->x, work->projected));
+    return record(solver, sheaf_update_dual, iteration);
 }
 
 /* The bounds hold exactly in the caller's unit too. */
@@ -301,26 +306,57 @@ static sheaf_status conclude(const tomo_solver *solver)
                               (sheaf_extent){1, 1, count});
 }
 
-static sheaf_status solve(tomo_solver *solver, int slices)
+static const struct {
+    sheaf_status (*start)(tomo_solver *solver);
+    sheaf_status (*iterate)(tomo_solver *solver, int iteration);
+} methods[] = {
+    [TOMO_SIRT] = {start_descent, descend},
+    [TOMO_CGLS] = {start_conjugate_gradients, conjugate_gradients},
+    [TOMO_LANDWEBER] = {start_descent, descend},
+    [TOMO_TV] = {start_primal_dual, primal_dual},
+};
+
+sheaf_status tomo_solver_start(tomo_solver *solver, int slices, float *x, double *residuals)
 {
-    const int method = solver->problem.method;
     const sheaf_iterate *work = &solver->work;
-    if (!solver->weighed && method != TOMO_CGLS)
+    solver->work.x = x;
+    solver->residuals = residuals;
+    if (!solver->weighed && solver->problem.method != TOMO_CGLS)
         SHEAF_CHECK(weigh(solver));
     solver->weighed = true;
     shape_work(solver, slices);
     SHEAF_CHECK(clear(solver, work->x, sheaf_slab_elements(work->voxels)));
     SHEAF_CHECK(clear(solver, work->projected, sheaf_slab_elements(work->rays)));
-    SHEAF_CHECK(method == TOMO_CGLS ? conjugate_gradients(solver)
-                : method == TOMO_TV ? primal_dual(solver)
-                                    : descend(solver));
-    return conclude(solver);
+    return methods[solver->problem.method].start(solver);
 }
 
-sheaf_status tomo_solver_run(tomo_solver *solver, int slices, float *x, double *residuals)
+sheaf_status tomo_solver_iterate(tomo_solver *solver, int done, int end)
 {
-    solver->work.x = x;
-    solver->residuals = residuals;
+    sheaf_status status = SHEAF_OK;
     SHEAF_CHECK(sheaf_team_begin_queue(solver->worker.team));
-    return sheaf_team_end_queue(solver->worker.team, solve(solver, slices));
+    for (int iteration = done + 1; iteration <= end && status == SHEAF_OK; iteration++)
+        status = methods[solver->problem.method].iterate(solver, iteration);
+    if (status == SHEAF_OK && end == solver->problem.iterations)
+        status = conclude(solver);
+    return sheaf_team_end_queue(solver->worker.team, status);
+}
+
+sheaf_snapshot tomo_solver_snapshot(const tomo_solver *solver)
+{
+    const sheaf_iterate *work = &solver->work;
+    const int64_t voxels = sheaf_slab_elements(work->voxels) * (int64_t)sizeof(float),
+                  rays = sheaf_slab_elements(work->rays) * (int64_t)sizeof(float);
+    const int64_t scalars = problems(solver) * (int64_t)sizeof(double), halo = work->voxels.slice_stride;
+    sheaf_snapshot snapshot = {0};
+    sheaf_snapshot_add(&snapshot, solver->residuals, scalars * (solver->problem.iterations + 1));
+    sheaf_snapshot_add(&snapshot, work->x, voxels);
+    sheaf_snapshot_add(&snapshot, work->direction ? work->measured : work->projected, rays);
+    sheaf_snapshot_add(&snapshot, work->direction, voxels);
+    sheaf_snapshot_add(&snapshot, work->gradient_norm, scalars);
+    sheaf_snapshot_add(&snapshot, work->dual, rays);
+    sheaf_snapshot_add(&snapshot, work->slopes[0], voxels);
+    sheaf_snapshot_add(&snapshot, work->slopes[1], voxels);
+    if (work->slopes[2])
+        sheaf_snapshot_add(&snapshot, work->slopes[2] - halo, voxels + halo * (int64_t)sizeof(float));
+    return snapshot;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "jobs/tomo/system.h"
+#include "mpi/checkpoint.h"
 
 typedef struct {
     sheaf_cone_projection scan;
@@ -21,6 +22,12 @@ void tomo_solver_destroy(tomo_solver *solver);
 /* Where the caller puts the rank's line integrals before each run, [view][row][bin]. */
 float *tomo_solver_rays(const tomo_solver *solver);
 
-/* Collective. Finds the rank's `slices` from x = 0. `residuals` is |p - A x| before the first iteration and after
- * each: for each slice or, in a cone or with a 3D gradient, for all together. */
-sheaf_status tomo_solver_run(tomo_solver *solver, int slices, float *x, double *residuals);
+/* Collective. Sets out to find the rank's `slices` from x = 0. `residuals` is |p - A x| before the first iteration and
+ * after each: for each slice or, in a cone or with a 3D gradient, for all together. */
+sheaf_status tomo_solver_start(tomo_solver *solver, int slices, float *x, double *residuals);
+
+/* Collective. Goes on from `done` iterations to `end`. The results are ready after the problem's last. */
+sheaf_status tomo_solver_iterate(tomo_solver *solver, int done, int end);
+
+/* Good until the next iteration. */
+sheaf_snapshot tomo_solver_snapshot(const tomo_solver *solver);

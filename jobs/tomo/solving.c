@@ -98,6 +98,31 @@ static sheaf_status join_tallies(const tomo *state, const sheaf_worker *worker, 
                : SHEAF_OK;
 }
 
+/* The iterations that take a device about a second, or a tenth of them all. */
+static int64_t stretch_of(const tomo *state, const sheaf_worker *worker)
+{
+    const double updates = (double)sheaf_box_elements(tomo_output_box(state, (sheaf_range){0, state->division.items})) *
+                           state->scan.flat.geometry.views;
+    return (int64_t)ceil(fmin((worker->device->kind == SHEAF_CUDA ? 3e11 : 1e8) / updates, (double)state->options.iterations / 10));
+}
+
+static sheaf_status iterate(const tomo *state, const sheaf_worker *worker)
+{
+    tomo_solver *solver = state->tools.solver;
+    const int64_t iterations = state->options.iterations;
+    int64_t done = 0;
+    sheaf_snapshot snapshot = tomo_solver_snapshot(solver);
+    if (tomo_is_coupled(state))
+        SHEAF_CHECK(sheaf_checkpoint_restore(worker, &snapshot, &done));
+    for (const int64_t stretch = stretch_of(state, worker); tomo_is_coupled(state) && done + stretch < iterations;
+         done += stretch) {
+        SHEAF_CHECK(tomo_solver_iterate(solver, (int)done, (int)(done + stretch)));
+        snapshot = tomo_solver_snapshot(solver);
+        SHEAF_CHECK(sheaf_checkpoint_offer(worker, &snapshot, done + stretch));
+    }
+    return tomo_solver_iterate(solver, (int)done, (int)iterations);
+}
+
 static sheaf_status compute(void *job_state, const sheaf_worker *worker, const sheaf_part *part, const void *input,
                             void *const *results)
 {
@@ -107,8 +132,9 @@ static sheaf_status compute(void *job_state, const sheaf_worker *worker, const s
     if (part->pass + 1 < part->passes)
         return SHEAF_OK;
     SHEAF_CHECK(join_tallies(state, worker, part, results[TOMO_REPAIRS]));
-    SHEAF_CHECK(tomo_solver_run(state->tools.solver, (int)part->items.count, tomo_values(state, results),
-                                results[TOMO_RESIDUALS]));
+    SHEAF_CHECK(tomo_solver_start(state->tools.solver, (int)part->items.count, tomo_values(state, results),
+                                  results[TOMO_RESIDUALS]));
+    SHEAF_CHECK(iterate(state, worker));
     return tomo_finish_values(state, worker->device, part, 0, results);
 }
 
@@ -121,6 +147,7 @@ sheaf_phase tomo_solver_phase(const tomo *state)
     phase.compute = compute;
     if (tomo_is_coupled(state)) {
         phase.indivisible = true;
+        phase.rounds = state->options.iterations;
         phase.cpu_piece = 0;
         phase.splits[SHEAF_SPLIT_ITEMS] = "slabs";
         phase.count_passes = count_passes;

@@ -118,18 +118,19 @@ static sheaf_status report_doubts(const tomo *state, sheaf_job *job, double cent
     /* The pair may be a step short of opposite, in which the sample's rim has moved. */
     const double shortfall =
         fmax(180 - state->coverage.arc.extent + state->coverage.arc.step, 0) * SHEAF_RADIANS_PER_DEGREE;
-    const bool disagrees = fabs(opposite - center) > bin * (1.5 + state->scan.flat.geometry.bins * shortfall / 4);
-    if (disagrees)
-        sheaf_set_message("a pair of opposite views puts the axis at %.8g instead", opposite);
-    else
-        sheaf_set_message("that axis fits little better than others");
-    const double reach = 8.0 * bin, other = disagrees ? opposite : center;
-    if (disagrees || contrast < SHEAF_CENTER_SURE_CONTRAST)
-        sheaf_say(
-            sheaf_job_log(job), SHEAF_WARNING,
-            "%s; if the result is blurred, try --center-sweep %.0f,%.0f and give --center", sheaf_message(),
-            fmax(fmin(center, other) - reach, (double)state->source.crop.first[2]),
-            fmin(fmax(center, other) + reach, (double)(state->source.crop.first[2] + state->source.crop.count[2] - 1)));
+    const double first = (double)state->source.crop.first[2], last = first + (double)state->source.crop.count[2] - 1;
+    if (contrast < SHEAF_CENTER_SURE_CONTRAST)
+        sheaf_say(sheaf_job_log(job), SHEAF_WARNING,
+                  "that axis fits little better than others%s; look at the result, and if it is blurred choose a "
+                  "--center with --center-sweep",
+                  state->coverage.full_turn ? ""
+                                            : ", and half a turn is only searched in the middle half of its columns");
+    else if (fabs(opposite - center) > bin * (1.5 + state->scan.flat.geometry.bins * shortfall / 4))
+        sheaf_say(sheaf_job_log(job), SHEAF_WARNING,
+                  "a pair of opposite views puts the axis at %.8g instead; if the result is blurred, try "
+                  "--center-sweep %.0f,%.0f and give --center",
+                  opposite, fmax(fmin(center, opposite) - 8 * bin, first),
+                  fmin(fmax(center, opposite) + 8 * bin, last));
     return SHEAF_OK;
 }
 

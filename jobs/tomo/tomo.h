@@ -42,6 +42,7 @@ typedef struct tomo {
     tomo_nexus nexus;
     tomo_source source;
     bool reconstructs, filters;
+    bool knows_sizes; /* from the options or the input, rather than by default */
     double *angles;
     sheaf_coverage coverage;    /* if it reconstructs */
     sheaf_cone_projection scan; /* of the selection; outside a cone, each slice is a row */

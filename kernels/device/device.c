@@ -46,3 +46,9 @@ int sheaf_fft_length(int least)
             return length;
     }
 }
+
+sheaf_status sheaf_device_copy_now(sheaf_device *device, void *target, const void *source, int64_t bytes)
+{
+    SHEAF_CHECK(device->ops->copy(device, target, source, bytes));
+    return device->ops->wait(device);
+}

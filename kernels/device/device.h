@@ -87,5 +87,8 @@ int sheaf_fft_length(int least);
 #define SHEAF_DEVICE_NEW(device, target, count)                                                                        \
     (device)->ops->allocate((int64_t)(count) * (int64_t)sizeof **(target), (void **)(target))
 
+/* It has finished when it returns. */
+sheaf_status sheaf_device_copy_now(sheaf_device *device, void *target, const void *source, int64_t bytes);
+
 /* A new copy on the device of some host memory, which the caller may then release. */
 sheaf_status sheaf_device_clone(sheaf_device *device, const void *host, int64_t bytes, void **copy);

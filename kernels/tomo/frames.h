@@ -50,6 +50,23 @@ SHEAF_SHARED float sheaf_exposures_mean(sheaf_exposures exposures, int64_t pixel
     return count ? (float)(sum / count) : exposures.frames ? NAN : 0;
 }
 
+/* The greatest of a pixel's values but for zingers. Those exceed three in four of the others, which the good frames
+ * beside a blank one, or the brighter half of a drifting beam, do not. */
+SHEAF_SHARED float sheaf_exposures_ceiling(sheaf_exposures exposures, int64_t pixels, int64_t pixel, float mean,
+                                           float excess)
+{
+    float ceiling = mean + excess;
+    for (int frame = 0; frame < exposures.frames; frame++) {
+        const float value = sheaf_element(exposures.values, exposures.type, frame * pixels + pixel);
+        int below = 0;
+        for (int other = 0; other < exposures.frames && value > ceiling; other++)
+            below += sheaf_element(exposures.values, exposures.type, other * pixels + pixel) < value - excess;
+        if (value > ceiling && (below < 2 || 4 * below < 3 * (exposures.frames - 1)))
+            ceiling = value;
+    }
+    return ceiling;
+}
+
 SHEAF_SHARED sheaf_response sheaf_pixel_response(const sheaf_calibration *calibration, int64_t pixel, float *noise)
 {
     const int64_t pixels = (int64_t)calibration->slices * calibration->columns;
@@ -57,8 +74,10 @@ SHEAF_SHARED sheaf_response sheaf_pixel_response(const sheaf_calibration *calibr
     float dark = sheaf_exposures_mean(calibration->darks, pixels, pixel, INFINITY, noise);
     const float excess = calibration->zinger_threshold * fabsf(flat - dark);
     if (excess > 0) {
-        flat = sheaf_exposures_mean(calibration->flats, pixels, pixel, flat + excess, noise);
-        dark = sheaf_exposures_mean(calibration->darks, pixels, pixel, dark + excess, noise);
+        flat = sheaf_exposures_mean(calibration->flats, pixels, pixel,
+                                    sheaf_exposures_ceiling(calibration->flats, pixels, pixel, flat, excess), noise);
+        dark = sheaf_exposures_mean(calibration->darks, pixels, pixel,
+                                    sheaf_exposures_ceiling(calibration->darks, pixels, pixel, dark, excess), noise);
     }
     const sheaf_response response = {dark, flat - dark};
     return response;
