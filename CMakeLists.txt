@@ -44,7 +44,9 @@ endfunction()
 
 sheaf_layer(sheaf_ground src)
 target_link_libraries(sheaf_ground PUBLIC sheaf_flags
-    PRIVATE HDF5::HDF5 MPI::MPI_C PNG::PNG TIFF::TIFF ZLIB::ZLIB PkgConfig::LZ4 PkgConfig::YAML)
+    PRIVATE HDF5::HDF5 MPI::MPI_C PNG::PNG TIFF::TIFF ZLIB::ZLIB PkgConfig::LZ4 PkgConfig::YAML
+    ${CSV_LIBRARY} ${NIFTI_LIBRARY})
+target_include_directories(sheaf_ground SYSTEM PRIVATE ${CSV_INCLUDE_DIR} ${NIFTI_INCLUDE_DIR})
 
 sheaf_layer(sheaf_kernels kernels)
 target_link_libraries(sheaf_kernels PUBLIC sheaf_ground PRIVATE PkgConfig::FFTW)
@@ -56,14 +58,14 @@ if(sheaf_with_cuda)
 endif()
 
 sheaf_layer(sheaf_engine mpi)
-target_link_libraries(sheaf_engine PUBLIC sheaf_kernels PRIVATE HDF5::HDF5 MPI::MPI_C PkgConfig::XXHASH)
+target_link_libraries(sheaf_engine PUBLIC sheaf_kernels PRIVATE HDF5::HDF5 ${HDF5_HL_LIBRARIES} MPI::MPI_C PkgConfig::XXHASH)
 if(sheaf_with_nccl)
     target_include_directories(sheaf_engine SYSTEM PRIVATE ${NCCL_INCLUDE_DIR} ${CUDAToolkit_INCLUDE_DIRS})
     target_link_libraries(sheaf_engine PRIVATE ${NCCL_LIBRARY})
 endif()
 
 sheaf_layer(sheaf_jobs jobs)
-target_link_libraries(sheaf_jobs PUBLIC sheaf_engine)
+target_link_libraries(sheaf_jobs PUBLIC sheaf_engine PRIVATE PkgConfig::JANSSON PkgConfig::XXHASH)
 
 add_executable(sheaf jobs/main.c)
 target_link_libraries(sheaf PRIVATE sheaf_jobs)

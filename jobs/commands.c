@@ -1,6 +1,7 @@
 #include "jobs/commands.h"
 
 #include "jobs/info.h"
+#include "jobs/lgcp/methods.h"
 #include "jobs/tomo/methods.h"
 #include "src/command_line.h"
 #include "src/words.h"
@@ -12,12 +13,16 @@ static const sheaf_command commands[] = {
      &sheaf_backproject_method},
     {"phantom", "--shape Z,Y,X -o OUTPUT", "Draw the Shepp-Logan head or, given views, its exact projections", 0, 0,
      &sheaf_phantom_method},
+    {"lgcp", "POINTS... -o OUTPUT", "Regress point patterns on covariates, as a log-Gaussian Cox process", 0, INT_MAX,
+     &sheaf_lgcp_method},
+    {"simulate-points", "--fix NAME=VALUE,... -o OUTPUT --export DIR", "Draw studies from that model", 0, 0,
+     &sheaf_simulate_points_method},
     {"info", "[FILE]", "Describe the build and the devices, or what a file holds", 0, 1, NULL},
 };
 
-static const char DATASETS[] =
-    "An input is an HDF5 file of a known layout, FILE.h5:/path, a TIFF file, a folder of them, or a quoted pattern\n"
-    "such as 'proj_*.tif'. Shapes are slowest axis first.";
+static const char DATASETS[] = "An image input is an HDF5 file of a known layout, FILE.h5:/path, a TIFF file, a folder "
+                               "of them, or a quoted pattern\n"
+                               "such as 'proj_*.tif'. Shapes are slowest axis first.";
 
 sheaf_status sheaf_command_find(const char *name, const sheaf_command **command)
 {
@@ -46,7 +51,7 @@ void sheaf_command_help(const sheaf_command *command, FILE *stream)
     if (!command) {
         fprintf(stream, "Usage: [mpirun -n N] sheaf COMMAND INPUT... -o OUTPUT [--option VALUE]...\n\n");
         for (int index = 0; index < SHEAF_COUNT(commands); index++)
-            fprintf(stream, "  %-13s%s\n", commands[index].name, commands[index].summary);
+            fprintf(stream, "  %-17s%s\n", commands[index].name, commands[index].summary);
         fprintf(stream, "\n%s\nsheaf COMMAND --help lists a command's options.\n", DATASETS);
         return;
     }

@@ -48,14 +48,21 @@ const sheaf_log *sheaf_job_log(const sheaf_job *job);
 sheaf_layout *sheaf_job_layout(sheaf_job *job);
 sheaf_status sheaf_job_add_phase(sheaf_job *job, const sheaf_phase *phase);
 
+/* Takes the inputs, if there are none, and the options that are not set from an earlier output of the same command. */
+sheaf_status sheaf_job_inherit(sheaf_job *job, const sheaf_h5_file *output);
+
 /* What the result depends on, besides the options: a run resumes only while these stay the same. The file of a
  * dataset, or the one that values came from (if not NULL), is never written over. */
 sheaf_status sheaf_job_depend_on_dataset(sheaf_job *job, const char *role, const sheaf_dataset *dataset);
 sheaf_status sheaf_job_depend_on_values(sheaf_job *job, const char *role, const void *values, int64_t bytes,
                                         const char *file);
 
+/* A file that the result depends on only through values, and that is never written over. It may be NULL. */
+sheaf_status sheaf_job_protect(sheaf_job *job, const char *file);
+
 /* Reads what an earlier phase stored, into host memory. Any thread may. */
 sheaf_status sheaf_array_read(const sheaf_array *array, sheaf_box box, void *values, int threads);
+sheaf_status sheaf_array_read_whole(const sheaf_array *array, void **values); /* for the caller to free */
 
 /* Collective. Reads the whole of a small array, on every rank. */
 sheaf_status sheaf_job_fetch(sheaf_job *job, const sheaf_array *array, void *values);

@@ -43,14 +43,30 @@ sheaf_status sheaf_job_add_phase(sheaf_job *job, const sheaf_phase *phase)
     return sheaf_ledger_init(&job->ledgers[job->phases++], phase, &job->layout);
 }
 
-static sheaf_status protect(sheaf_job *job, const char *file)
+sheaf_status sheaf_job_inherit(sheaf_job *job, const sheaf_h5_file *output)
 {
-    char **files = reallocarray(job->input_files, (size_t)job->input_file_count + 1, sizeof *files);
-    if (files)
-        job->input_files = files;
-    if (!files || !(files[job->input_file_count++] = strdup(file)))
-        return sheaf_fail(SHEAF_FAILED, "out of host memory");
-    return SHEAF_OK;
+    sheaf_request *request = job->request;
+    sheaf_option_group groups[SHEAF_MAX_TABLES + 2];
+    char *command = sheaf_h5_file_attribute(output, "/", "command"),
+         *settings = sheaf_h5_file_attribute(output, "/", "settings");
+    sheaf_request_groups(request, groups);
+    const sheaf_status status =
+        command && settings && strcmp(command, request->method->name) == 0
+            ? sheaf_settings_inherit(settings, groups, &job->inherited)
+            : sheaf_fail(SHEAF_BAD_INPUT, "it is not an output of sheaf %s", request->method->name);
+    if (request->input_count == 0) {
+        request->inputs = (char *const *)job->inherited.inputs;
+        request->input_count = job->inherited.input_count;
+    }
+    free(command);
+    free(settings);
+    return status == SHEAF_OK ? sheaf_job_protect(job, output->name.text)
+                              : sheaf_fail(status, "%s: %s", output->name.text, sheaf_message());
+}
+
+sheaf_status sheaf_job_protect(sheaf_job *job, const char *file)
+{
+    return file ? sheaf_names_add(&job->input_files, file, &(int){0}) : SHEAF_OK;
 }
 
 static sheaf_status depend_on_h5_file(sheaf_job *job, const char *role, const sheaf_dataset *dataset)
@@ -59,10 +75,10 @@ static sheaf_status depend_on_h5_file(sheaf_job *job, const char *role, const sh
             dataset->path + (dataset->path[0] == '/'), sheaf_shape_words(dataset->shape).text,
             sheaf_type_name(dataset->type), (long long)dataset->file_bytes,
             (long long)(dataset->file_changed_ns / 1000000000), (long long)(dataset->file_changed_ns % 1000000000));
-    SHEAF_CHECK(protect(job, dataset->file.text));
+    SHEAF_CHECK(sheaf_job_protect(job, dataset->file.text));
     sheaf_path opened; /* which differs if it led to the other by a link */
     SHEAF_CHECK(sheaf_path_format(&opened, "%.*s", (int)(dataset->path - 1 - dataset->name.text), dataset->name.text));
-    return protect(job, opened.text);
+    return sheaf_job_protect(job, opened.text);
 }
 
 sheaf_status sheaf_job_depend_on_dataset(sheaf_job *job, const char *role, const sheaf_dataset *dataset)
@@ -76,7 +92,7 @@ sheaf_status sheaf_job_depend_on_dataset(sheaf_job *job, const char *role, const
             return sheaf_fail_errno(SHEAF_BAD_INPUT, dataset->sources[index], "read the file");
         const int64_t stamp[] = {facts.st_size, facts.st_mtim.tv_sec, facts.st_mtim.tv_nsec};
         hash = XXH3_64bits_withSeed(stamp, sizeof stamp, hash);
-        SHEAF_CHECK(protect(job, dataset->sources[index]));
+        SHEAF_CHECK(sheaf_job_protect(job, dataset->sources[index]));
     }
     if (dataset->source_count > 0)
         fprintf(job->identity_stream, "%s: source files whose sizes and dates hash to %016llx\n", role,
@@ -88,12 +104,18 @@ sheaf_status sheaf_job_depend_on_values(sheaf_job *job, const char *role, const 
                                         const char *file)
 {
     fprintf(job->identity_stream, "%s: hash %016llx\n", role, (unsigned long long)XXH3_64bits(values, (size_t)bytes));
-    return file ? protect(job, file) : SHEAF_OK;
+    return sheaf_job_protect(job, file);
 }
 
 sheaf_status sheaf_array_read(const sheaf_array *array, sheaf_box box, void *values, int threads)
 {
     return array->sink->ops->read(array->sink, box, values, threads);
+}
+
+sheaf_status sheaf_array_read_whole(const sheaf_array *array, void **values)
+{
+    *values = sheaf_zeroed((size_t)sheaf_array_bytes(array), 1);
+    return *values ? sheaf_array_read(array, sheaf_box_whole(array->shape), *values, 1) : SHEAF_FAILED;
 }
 
 sheaf_status sheaf_job_fetch(sheaf_job *job, const sheaf_array *array, void *values)
@@ -108,8 +130,12 @@ sheaf_status sheaf_job_export_name(const sheaf_job *job, const char *ending, she
 {
     const char *folder = job->request->controls.export;
     SHEAF_CHECK(sheaf_folder_make(folder));
-    return sheaf_path_format(name, "%s%s%s%s", folder, sheaf_path_ends_with(folder, "/") ? "" : "/",
-                             sheaf_path_stem(job->request->controls.output).text, ending);
+    SHEAF_CHECK(sheaf_path_format(name, "%s%s%s%s", folder, sheaf_path_ends_with(folder, "/") ? "" : "/",
+                                  sheaf_path_stem(job->request->controls.output).text, ending));
+    for (int index = 0; index < job->input_files.count; index++)
+        if (sheaf_path_same_file(name->text, job->input_files.items[index]))
+            return sheaf_fail(SHEAF_BAD_INPUT, "%s is an input; --export needs another folder", name->text);
+    return SHEAF_OK;
 }
 
 static sheaf_status record_provenance(sheaf_job *job)
@@ -153,10 +179,10 @@ sheaf_status sheaf_job_plan(sheaf_job *job)
     job->output.phases = job->phases;
     job->output.identity = job->identity;
     SHEAF_CHECK(sheaf_output_plan(&job->output));
-    for (int index = 0; index < job->input_file_count; index++)
-        if (sheaf_output_covers(&job->output, job->input_files[index]))
+    for (int index = 0; index < job->input_files.count; index++)
+        if (sheaf_output_covers(&job->output, job->input_files.items[index]))
             return sheaf_fail(SHEAF_BAD_INPUT, "%s is an input; the output needs another name",
-                              job->input_files[index]);
+                              job->input_files.items[index]);
     return SHEAF_OK;
 }
 
@@ -165,9 +191,8 @@ void sheaf_job_release_plan(sheaf_job *job)
     job->request->method->release(job->request->state);
     for (int index = 0; index < job->phases; index++)
         sheaf_ledger_release(&job->ledgers[index]);
-    for (int index = 0; index < job->input_file_count; index++)
-        free(job->input_files[index]);
-    free(job->input_files);
+    sheaf_names_release(&job->input_files);
+    sheaf_settings_release(&job->inherited);
     if (job->identity_stream)
         fclose(job->identity_stream);
     free(job->identity);

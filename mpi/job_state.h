@@ -4,6 +4,7 @@
 #include "mpi/dealer.h"
 #include "mpi/job.h"
 #include "mpi/output.h"
+#include "src/settings.h"
 
 enum { SHEAF_MAX_PHASES = 8 };
 
@@ -20,8 +21,8 @@ struct sheaf_job {
     FILE *identity_stream;
     char *identity;
     size_t identity_size;
-    char **input_files;
-    int input_file_count;
+    sheaf_names input_files;
+    sheaf_settings inherited;
 
     sheaf_binding binding;
     sheaf_budget budgets[SHEAF_MAX_PHASES];

@@ -16,6 +16,28 @@ sheaf_array *sheaf_layout_array(sheaf_layout *layout, sheaf_array description)
     return layout->arrays = array;
 }
 
+static const sheaf_array *find_axis(sheaf_layout *layout, const char *group, sheaf_dimension axis)
+{
+    sheaf_array wanted = {.type = SHEAF_INT64, .shape = {1, {axis.size}}, .is_axis = true, .names = axis.names};
+    snprintf(wanted.path, sizeof wanted.path, "%s/%s", group, axis.name);
+    for (const sheaf_array *array = layout->arrays; array; array = array->next)
+        if (strcmp(array->path, wanted.path) == 0)
+            return array;
+    return sheaf_layout_array(layout, wanted);
+}
+
+sheaf_array *sheaf_layout_labelled(sheaf_layout *layout, const char *group, const char *name, sheaf_type type,
+                                   const sheaf_dimension *axes)
+{
+    sheaf_array array = {.type = type};
+    snprintf(array.path, sizeof array.path, "%s/%s", group, name);
+    for (; axes->name; axes++) {
+        array.axes[array.shape.rank] = find_axis(layout, group, *axes);
+        array.shape.size[array.shape.rank++] = axes->size;
+    }
+    return sheaf_layout_array(layout, array);
+}
+
 static void add_note(sheaf_layout *layout, const char *path, const char *text, sheaf_note description)
 {
     sheaf_note *note = NULL;

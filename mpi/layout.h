@@ -24,6 +24,9 @@ typedef struct sheaf_array {
         const char *name;     /* in lower case */
         const double *values; /* for each index of the first axis, or NULL. They name a TIFF's pages and files. */
     } labels;
+    bool is_axis;             /* of other arrays; it counts from 0 unless it has names */
+    const char *const *names; /* which must outlive the layout */
+    const struct sheaf_array *axes[SHEAF_MAX_RANK];
     struct sheaf_sink *sink;
     struct sheaf_array *next;
 } sheaf_array;
@@ -48,6 +51,17 @@ typedef struct {
 
 /* Groups are made as paths need them. The layout owns the array. */
 sheaf_array *sheaf_layout_array(sheaf_layout *layout, sheaf_array description);
+
+/* An axis, as netCDF and xarray know them. With no names it counts from 0. */
+typedef struct {
+    const char *name;
+    int64_t size;
+    const char *const *names;
+} sheaf_dimension;
+
+/* An array in `group`, whose axes end with a NULL name. Each axis is stored there too, once. */
+sheaf_array *sheaf_layout_labelled(sheaf_layout *layout, const char *group, const char *name, sheaf_type type,
+                                   const sheaf_dimension *axes);
 
 /* Names are not copied. */
 void sheaf_layout_text(sheaf_layout *layout, const char *path, const char *name, const char *text);

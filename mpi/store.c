@@ -4,6 +4,8 @@
 #include "mpi/team_mpi.h"
 #include "src/h5.h"
 
+#include <hdf5_hl.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 /* Large arrays start on a page, and are left unfilled: filling would write the whole file twice. */
@@ -27,6 +29,8 @@ static hid_t text_type(size_t size)
 
 static hid_t type_of(const sheaf_array *array)
 {
+    if (array->names)
+        return text_type(H5T_VARIABLE);
     return array->is_text ? text_type((size_t)array->shape.size[array->shape.rank - 1]) : sheaf_h5_type(array->type);
 }
 
@@ -42,16 +46,43 @@ static herr_t move(const sheaf_array *array, hid_t dataset, sheaf_box box, const
     return result;
 }
 
+static bool fill_axis(const sheaf_array *array, hid_t dataset)
+{
+    int64_t *indices = NULL;
+    if (SHEAF_NEW(&indices, array->shape.size[0]) != SHEAF_OK)
+        return false;
+    for (int64_t index = 0; index < array->shape.size[0]; index++)
+        indices[index] = index;
+    const herr_t result =
+        move(array, dataset, sheaf_box_whole(array->shape), array->names ? (const void *)array->names : indices, true);
+    free(indices);
+    return result >= 0 && H5DSset_scale(dataset, sheaf_path_base(array->path)) >= 0;
+}
+
+static bool attach_axes(hid_t file, const sheaf_array *array)
+{
+    bool attached = true;
+    for (int axis = 0; axis < array->shape.rank && array->axes[axis] && attached; axis++) {
+        const hid_t dataset = H5Dopen2(file, array->path, H5P_DEFAULT),
+                    scale = H5Dopen2(file, array->axes[axis]->path, H5P_DEFAULT);
+        attached = H5DSattach_scale(dataset, scale, (unsigned)axis) >= 0;
+        sheaf_h5_close(dataset);
+        sheaf_h5_close(scale);
+    }
+    return attached;
+}
+
 static bool create_array(hid_t file, hid_t with_groups, const sheaf_array *array)
 {
     sheaf_shape shape = array->shape;
     shape.rank -= array->is_text;
     const hid_t type = type_of(array), space = sheaf_h5_space(shape), creation = H5Pcreate(H5P_DATASET_CREATE);
     H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY);
-    H5Pset_fill_time(creation, sheaf_array_bytes(array) < LARGE_BYTES ? H5D_FILL_TIME_ALLOC : H5D_FILL_TIME_NEVER);
+    H5Pset_fill_time(creation, sheaf_array_bytes(array) < LARGE_BYTES || array->names ? H5D_FILL_TIME_ALLOC
+                                                                                      : H5D_FILL_TIME_NEVER);
     H5Pset_obj_track_times(creation, false);
     const hid_t dataset = H5Dcreate2(file, array->path, type, space, with_groups, creation, H5P_DEFAULT);
-    const bool made = dataset >= 0 &&
+    const bool made = dataset >= 0 && (!array->is_axis || fill_axis(array, dataset)) &&
                       (!array->values || move(array, dataset, sheaf_box_whole(array->shape), array->values, true) >= 0);
     sheaf_h5_close(dataset);
     sheaf_h5_close(creation);
@@ -83,6 +114,8 @@ static bool create_contents(hid_t file, const sheaf_layout *layout)
     bool made = true;
     for (const sheaf_array *array = layout->arrays; array && made; array = array->next)
         made = !is_stored(array) || create_array(file, with_groups, array);
+    for (const sheaf_array *array = layout->arrays; array && made; array = array->next)
+        made = attach_axes(file, array);
     for (const sheaf_note *note = layout->notes; note && made; note = note->next)
         made = note->name ? create_attribute(file, with_groups, note)
                           : H5Lcreate_hard(file, note->text, file, note->path, with_groups, H5P_DEFAULT) >= 0;
@@ -110,7 +143,7 @@ sheaf_status sheaf_store_create(const char *name, const sheaf_layout *layout)
 static sheaf_status open_datasets(hid_t file, const char *name, sheaf_layout *layout)
 {
     for (sheaf_array *array = layout->arrays; array; array = array->next) {
-        if (!is_stored(array))
+        if (!is_stored(array) || array->is_axis)
             continue;
         array->sink->dataset = H5Dopen2(file, array->path, H5P_DEFAULT);
         if (array->sink->dataset < 0 || (int64_t)H5Dget_storage_size(array->sink->dataset) != sheaf_array_bytes(array))

@@ -1,14 +1,14 @@
 #include "src/number_list.h"
 
 #include "src/numeric.h"
-#include "src/path.h"
+#include "src/text.h"
 
 #include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-static const size_t LARGEST_FILE = 16 * SHEAF_MIB;
+static const int64_t LARGEST_FILE = 16 * SHEAF_MIB;
 
 typedef struct {
     const char *start, *end;
@@ -30,24 +30,6 @@ typedef struct {
     bool wide; /* a row had several numbers */
     sheaf_number_list *list;
 } reader;
-
-static sheaf_status read_text(const char *name, char **text)
-{
-    SHEAF_CHECK(SHEAF_NEW(text, LARGEST_FILE + 1));
-    FILE *file = fopen(name, "re");
-    if (!file)
-        return sheaf_fail_errno(SHEAF_BAD_INPUT, name, "open the file");
-    sheaf_status status = SHEAF_OK;
-    const size_t size = fread(*text, 1, LARGEST_FILE, file);
-    if (ferror(file))
-        status = sheaf_fail_errno(SHEAF_BAD_INPUT, name, "read the file");
-    else if (strlen(*text) < size)
-        status = sheaf_fail(SHEAF_BAD_INPUT, "%s is not UTF-8 text; if it is UTF-16, save it as UTF-8", name);
-    else if (size == LARGEST_FILE)
-        status = sheaf_fail(SHEAF_BAD_INPUT, "%s is too large for a list of numbers: the limit is 16 MiB", name);
-    fclose(file);
-    return status;
-}
 
 static bool holds(line text, char mark)
 {
@@ -102,13 +84,10 @@ static bool next_field(line *rest, char separator, field *next)
 
 static bool parse_number(field written, double *value)
 {
-    char *comma = strchr(written.text, ','), *end = NULL;
-    if (comma)
-        *comma = '.';
-    const bool typeset_minus = strncmp(written.text, "\u2212", 3) == 0;
-    const char *start = written.text + (typeset_minus ? 3 : 0);
-    *value = strtod(start, &end) * (typeset_minus ? -1 : 1);
-    return end != start && (!*end || strcmp(end, "\u00b0") == 0) && !strpbrk(start, "xX");
+    char *degrees = strstr(written.text, "\u00b0");
+    if (degrees && !degrees[2])
+        *degrees = '\0';
+    return sheaf_text_number(written.text, value);
 }
 
 static bool has_word(line text)
@@ -231,9 +210,9 @@ sheaf_status sheaf_number_list_read(const char *file, const char *const *names, 
     reader state = {file, names, most, .column = -1, .list = list};
     char *text = NULL;
     *list = (sheaf_number_list){0};
-    SHEAF_TRY(read_text(file, &text));
+    SHEAF_TRY(sheaf_text_read(file, LARGEST_FILE, &text));
     SHEAF_TRY(SHEAF_NEW(&list->values, most));
-    const char *cursor = text + (strncmp(text, "\ufeff", 3) == 0 ? 3 : 0);
+    const char *cursor = text;
     SHEAF_TRY(choose_separator(&state, cursor));
     for (line next = {0}; next_line(&cursor, &next);) {
         bool is_row = false;

@@ -3,6 +3,7 @@
 #include "src/words.h"
 
 #include <ctype.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -27,7 +28,7 @@ void sheaf_option_reset(const sheaf_option *option, void *values)
         *(double *)field = NAN;
     else if (option->type == SHEAF_CHOICE)
         *(int *)field = -1;
-    else if (option->type == SHEAF_PATH)
+    else if (option->type == SHEAF_PATH || option->type == SHEAF_TEXT)
         *(const char **)field = NULL;
     else
         *(sheaf_numbers *)field = (sheaf_numbers){0};
@@ -171,8 +172,9 @@ static bool parse(const sheaf_option *option, void *field, const char *text)
     case SHEAF_CHOICE:
         return parse_choice(option->value, text, field);
     case SHEAF_PATH:
+    case SHEAF_TEXT:
         *(const char **)field = text;
-        return *text;
+        return *text && strlen(text) < PATH_MAX;
     case SHEAF_SPAN:
         return parse_span(option, text, field);
     default:
@@ -190,6 +192,7 @@ sheaf_status sheaf_option_parse(const sheaf_option *option, void *values, const 
         [SHEAF_SECONDS] = "a time such as 90s, 15m, 2h or 1:30:00",
         [SHEAF_CHOICE] = "one of those words",
         [SHEAF_PATH] = "a name",
+        [SHEAF_TEXT] = "some text",
         [SHEAF_INTEGERS] = "whole numbers from %g to %g, with commas between",
         [SHEAF_REALS] = "numbers such as 2.5, from %g to %g, with commas between",
         [SHEAF_SPAN] = "one index, or a first index and a later end, from %g to %g",
@@ -240,10 +243,18 @@ bool sheaf_option_print(const sheaf_option *option, const void *values, char *te
             print_choice(option->value, *(const int *)field, text, size);
         break;
     case SHEAF_PATH:
+    case SHEAF_TEXT:
         snprintf(text, size, "%s", *(const char *const *)field ? *(const char *const *)field : "");
         break;
     default:
         print_list(field, option->type == SHEAF_SPAN ? ":" : ",", text, size);
     }
     return text[0];
+}
+
+bool sheaf_option_is_set(const sheaf_option *option, const void *values)
+{
+    char text[256];
+    return sheaf_option_print(option, values, text, sizeof text) &&
+           !(option->fallback && strcmp(text, option->fallback) == 0);
 }

@@ -15,6 +15,7 @@ typedef enum {
     SHEAF_SECONDS,  /* double, NaN; "90", "15m", "1:30:00" */
     SHEAF_CHOICE,   /* int, -1; an index into the words of `value` */
     SHEAF_PATH,     /* const char *, NULL */
+    SHEAF_TEXT,     /* const char *, NULL */
     SHEAF_INTEGERS, /* sheaf_numbers, none */
     SHEAF_REALS,    /* sheaf_numbers, none */
     SHEAF_SPAN      /* sheaf_numbers, none; "FIRST:END", where a missing END is infinite */
@@ -63,8 +64,11 @@ const sheaf_option *sheaf_option_find(const sheaf_option *table, const char *key
 /* Gives the option its fallback, or marks it as not given. */
 void sheaf_option_reset(const sheaf_option *option, void *values);
 
-/* A path keeps pointing to `text`. */
+/* A path or a text keeps pointing to `text`. */
 sheaf_status sheaf_option_parse(const sheaf_option *option, void *values, const char *text);
+
+/* Whether it has a value, and that is not its fallback. */
+bool sheaf_option_is_set(const sheaf_option *option, const void *values);
 
 /* Writes the value as sheaf_option_parse reads it. Returns false, and writes nothing, if it has none. */
 bool sheaf_option_print(const sheaf_option *option, const void *values, char *text, size_t size);

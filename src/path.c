@@ -115,3 +115,15 @@ sheaf_status sheaf_path_rename(const char *from, const char *to)
     }
     return SHEAF_OK;
 }
+
+sheaf_status sheaf_file_create(const char *name, FILE **file)
+{
+    *file = fopen(name, "we");
+    return *file ? SHEAF_OK : sheaf_fail_errno(SHEAF_FAILED, name, "make the file");
+}
+
+sheaf_status sheaf_file_close(const char *name, FILE *file)
+{
+    const bool spoilt = ferror(file);
+    return fclose(file) != 0 || spoilt ? sheaf_fail_errno(SHEAF_FAILED, name, "write the file") : SHEAF_OK;
+}

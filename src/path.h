@@ -5,6 +5,7 @@
 
 #include <limits.h>
 #include <stdbool.h>
+#include <stdio.h>
 
 typedef struct {
     char text[PATH_MAX];
@@ -33,6 +34,10 @@ sheaf_status sheaf_folder_make(const char *name);
 
 /* Renames, and syncs the folder so that the new name outlasts a crash. */
 sheaf_status sheaf_path_rename(const char *from, const char *to);
+
+/* For a stream of text. Closing reports whatever went wrong in between. */
+sheaf_status sheaf_file_create(const char *name, FILE **file);
+sheaf_status sheaf_file_close(const char *name, FILE *file);
 
 /* A failure whose message ends with errno's. */
 #define sheaf_fail_errno(status, name, action) sheaf_fail(status, "%s: cannot %s: %m", name, action)

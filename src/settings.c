@@ -2,18 +2,19 @@
 
 #include "src/path.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <yaml.h>
 
-static sheaf_status add_text(yaml_document_t *document, const char *text, bool is_path, int *node)
+static sheaf_status add_text(yaml_document_t *document, const char *text, sheaf_option_type type, int *node)
 {
     sheaf_path absolute;
-    if (is_path) {
+    if (type == SHEAF_PATH) {
         SHEAF_CHECK(sheaf_path_absolute(&absolute, text));
         text = absolute.text;
     }
     /* Older YAML readers take 10:20 for a number in base 60. */
-    const bool quoted = is_path || strchr(text, ':');
+    const bool quoted = type == SHEAF_PATH || type == SHEAF_TEXT || strchr(text, ':');
     *node = yaml_document_add_scalar(document, NULL, (const yaml_char_t *)text, -1,
                                      quoted ? YAML_DOUBLE_QUOTED_SCALAR_STYLE : YAML_ANY_SCALAR_STYLE);
     return *node ? SHEAF_OK : sheaf_fail(SHEAF_BAD_INPUT, "%s: names must be UTF-8, and this is not", text);
@@ -22,7 +23,7 @@ static sheaf_status add_text(yaml_document_t *document, const char *text, bool i
 static sheaf_status add_pair(yaml_document_t *document, int mapping, const char *key, int value)
 {
     int name = 0;
-    SHEAF_CHECK(add_text(document, key, false, &name));
+    SHEAF_CHECK(add_text(document, key, SHEAF_CHOICE, &name));
     yaml_document_append_mapping_pair(document, mapping, name, value);
     return SHEAF_OK;
 }
@@ -32,12 +33,12 @@ static sheaf_status describe(yaml_document_t *document, const char *command, cha
 {
     const int root = yaml_document_add_mapping(document, NULL, YAML_BLOCK_MAPPING_STYLE);
     int node = 0;
-    SHEAF_CHECK(add_text(document, command, false, &node));
+    SHEAF_CHECK(add_text(document, command, SHEAF_CHOICE, &node));
     SHEAF_CHECK(add_pair(document, root, "command", node));
     if (input_count > 0) {
         const int list = yaml_document_add_sequence(document, NULL, YAML_FLOW_SEQUENCE_STYLE);
         for (int index = 0; index < input_count; index++) {
-            SHEAF_CHECK(add_text(document, inputs[index], true, &node));
+            SHEAF_CHECK(add_text(document, inputs[index], SHEAF_PATH, &node));
             yaml_document_append_sequence_item(document, list, node);
         }
         SHEAF_CHECK(add_pair(document, root, "inputs", list));
@@ -46,7 +47,7 @@ static sheaf_status describe(yaml_document_t *document, const char *command, cha
         sheaf_path value;
         if (option->scope == SHEAF_PASSING || !sheaf_option_print(option, group->values, value.text, sizeof value))
             continue;
-        SHEAF_CHECK(add_text(document, value.text, option->type == SHEAF_PATH, &node));
+        SHEAF_CHECK(add_text(document, value.text, option->type, &node));
         SHEAF_CHECK(add_pair(document, root, option->key, node));
     }
     return SHEAF_OK;
@@ -79,10 +80,68 @@ sheaf_status sheaf_settings_text(const char *command, char *const *inputs, int i
 void sheaf_settings_identify(const sheaf_option_group *groups, FILE *stream)
 {
     SHEAF_EACH_OPTION (group, option, groups) {
-        char value[256];
+        char value[PATH_MAX];
         if (option->scope == SHEAF_DECIDES && option->type != SHEAF_PATH &&
-            sheaf_option_print(option, group->values, value, sizeof value) &&
-            !(option->fallback && strcmp(value, option->fallback) == 0))
+            sheaf_option_is_set(option, group->values) &&
+            sheaf_option_print(option, group->values, value, sizeof value))
             fprintf(stream, "--%s %s\n", option->key, value);
     }
+}
+
+static const char *text_of(yaml_document_t *document, int index)
+{
+    const yaml_node_t *node = yaml_document_get_node(document, index);
+    return node && node->type == YAML_SCALAR_NODE ? (const char *)node->data.scalar.value : "";
+}
+
+static sheaf_status keep(sheaf_settings *settings, const char *text, const char **kept)
+{
+    int index = 0;
+    SHEAF_CHECK(sheaf_names_add(&settings->texts, text, &index));
+    *kept = settings->texts.items[index];
+    return SHEAF_OK;
+}
+
+static sheaf_status inherit_pair(yaml_document_t *document, yaml_node_pair_t pair, const sheaf_option_group *groups,
+                                 sheaf_settings *settings)
+{
+    const char *key = text_of(document, pair.key), *kept = NULL;
+    const yaml_node_t *value = yaml_document_get_node(document, pair.value);
+    if (strcmp(key, "inputs") == 0 && value->type == YAML_SEQUENCE_NODE)
+        for (const yaml_node_item_t *item = value->data.sequence.items.start; item < value->data.sequence.items.top;
+             item++) {
+            SHEAF_CHECK(SHEAF_GROW(&settings->inputs, settings->input_count));
+            SHEAF_CHECK(keep(settings, text_of(document, *item), &settings->inputs[settings->input_count++]));
+        }
+    SHEAF_EACH_OPTION (group, option, groups)
+        if (strcmp(option->key, key) == 0 && option->scope == SHEAF_DECIDES &&
+            !sheaf_option_is_set(option, group->values)) {
+            SHEAF_CHECK(keep(settings, text_of(document, pair.value), &kept));
+            SHEAF_CHECK(sheaf_option_parse(option, group->values, kept));
+        }
+    return SHEAF_OK;
+}
+
+sheaf_status sheaf_settings_inherit(const char *text, const sheaf_option_group *groups, sheaf_settings *settings)
+{
+    sheaf_status status = SHEAF_OK;
+    yaml_parser_t parser;
+    yaml_document_t document;
+    yaml_parser_initialize(&parser);
+    yaml_parser_set_input_string(&parser, (const unsigned char *)text, strlen(text));
+    const yaml_node_t *root = yaml_parser_load(&parser, &document) ? yaml_document_get_root_node(&document) : NULL;
+    if (!root || root->type != YAML_MAPPING_NODE)
+        SHEAF_TRY(sheaf_fail(SHEAF_BAD_INPUT, "the settings are damaged"));
+    for (const yaml_node_pair_t *pair = root->data.mapping.pairs.start; pair < root->data.mapping.pairs.top; pair++)
+        SHEAF_TRY(inherit_pair(&document, *pair, groups, settings));
+done:
+    yaml_document_delete(&document);
+    yaml_parser_delete(&parser);
+    return status;
+}
+
+void sheaf_settings_release(sheaf_settings *settings)
+{
+    sheaf_names_release(&settings->texts);
+    free(settings->inputs);
 }

@@ -44,3 +44,14 @@ void *sheaf_zeroed(size_t count, size_t size)
         sheaf_set_message("out of host memory: %zu times %zu bytes were wanted", count, size);
     return memory;
 }
+
+sheaf_status sheaf_grow(void **array, size_t count, size_t size)
+{
+    if ((count & (count - 1)) != 0) /* the room is a power of two */
+        return SHEAF_OK;
+    void *larger = reallocarray(*array, count ? 2 * count : 1, size);
+    if (!larger)
+        return sheaf_fail(SHEAF_FAILED, "out of host memory");
+    *array = larger;
+    return SHEAF_OK;
+}

@@ -52,5 +52,9 @@ sheaf_status sheaf_outcome_raise(const sheaf_outcome *outcome);
 #define SHEAF_NEW(target, count)                                                                                       \
     ((*(target) = (__typeof__(*(target)))sheaf_zeroed((size_t)(count), sizeof **(target))) ? SHEAF_OK : SHEAF_FAILED)
 
+/* Makes room for element `count` of an array that began as NULL and has only grown so. */
+#define SHEAF_GROW(target, count) sheaf_grow((void **)(target), (size_t)(count), sizeof **(target))
+sheaf_status sheaf_grow(void **array, size_t count, size_t size);
+
 /* Like calloc, but NULL always means failure, and comes with a message. */
 void *sheaf_zeroed(size_t count, size_t size);

@@ -40,9 +40,7 @@ static sheaf_status check_company(const tomo_options *options)
     };
     for (int index = 0; index < SHEAF_COUNT(rules); index++) {
         const sheaf_option *option = find_option(rules[index].key);
-        char words[256];
-        if (!rules[index].present && sheaf_option_print(option, options, words, sizeof words) &&
-            !(option->fallback && strcmp(words, option->fallback) == 0))
+        if (!rules[index].present && sheaf_option_is_set(option, options))
             return sheaf_fail(SHEAF_BAD_INPUT, "--%s goes with %s", option->key, rules[index].company);
     }
     return SHEAF_OK;

@@ -37,7 +37,8 @@ static sheaf_status allocate(int64_t bytes, void **memory)
 static sheaf_status clear(sheaf_device *device, void *memory, int64_t bytes)
 {
     (void)device;
-    memset(memory, 0, (size_t)bytes);
+    if (bytes > 0)
+        memset(memory, 0, (size_t)bytes);
     return SHEAF_OK;
 }
 
@@ -47,6 +48,17 @@ static sheaf_status copy(sheaf_device *device, void *target, const void *source,
     for (int64_t first = 0; first < bytes; first += SHEAF_MIB)
         memcpy((char *)target + first, (const char *)source + first, (size_t)sheaf_min(SHEAF_MIB, bytes - first));
     return SHEAF_OK;
+}
+
+static sheaf_status repeat(sheaf_device *device, sheaf_routine *routine)
+{
+    (void)device;
+    return routine->run(routine->argument);
+}
+
+static void forget(sheaf_routine *routine)
+{
+    (void)routine;
 }
 
 const sheaf_device_ops sheaf_cpu_device = {
@@ -65,4 +77,6 @@ const sheaf_device_ops sheaf_cpu_device = {
     .fft_run = sheaf_fftw_run,
     .fft_destroy = sheaf_fftw_destroy,
     .sort = sheaf_cpu_sort,
+    .repeat = repeat,
+    .forget = forget,
 };

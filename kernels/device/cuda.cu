@@ -114,6 +114,38 @@ static sheaf_status copy(sheaf_device *device, void *target, const void *source,
     return sheaf_cuda_check(cudaMemcpyAsync(target, source, bytes, cudaMemcpyDefault, sheaf_stream(device)), "copy");
 }
 
+static sheaf_status record(sheaf_device *device, sheaf_routine *routine)
+{
+    cudaGraph_t graph = nullptr;
+    cudaGraphExec_t recording = nullptr;
+    SHEAF_CHECK(sheaf_cuda_check(cudaStreamBeginCapture(sheaf_stream(device), cudaStreamCaptureModeThreadLocal),
+                                 "record a graph"));
+    sheaf_status status = routine->run(routine->argument);
+    const cudaError_t ending = cudaStreamEndCapture(sheaf_stream(device), &graph);
+    if (status == SHEAF_OK)
+        status = sheaf_cuda_check(ending == cudaSuccess ? cudaGraphInstantiate(&recording, graph) : ending,
+                                  "record a graph");
+    if (graph)
+        cudaGraphDestroy(graph);
+    routine->recording = recording;
+    return status;
+}
+
+static sheaf_status repeat(sheaf_device *device, sheaf_routine *routine)
+{
+    if (!routine->recording)
+        SHEAF_CHECK(record(device, routine));
+    return sheaf_cuda_check(cudaGraphLaunch(static_cast<cudaGraphExec_t>(routine->recording), sheaf_stream(device)),
+                            "run a graph");
+}
+
+static void forget(sheaf_routine *routine)
+{
+    if (routine->recording)
+        cudaGraphExecDestroy(static_cast<cudaGraphExec_t>(routine->recording));
+    routine->recording = nullptr;
+}
+
 const sheaf_device_ops sheaf_cuda_device = {
     .open = open_device,
     .close = close_device,
@@ -130,4 +162,6 @@ const sheaf_device_ops sheaf_cuda_device = {
     .fft_run = sheaf_cufft_run,
     .fft_destroy = sheaf_cufft_destroy,
     .sort = sheaf_cuda_sort,
+    .repeat = repeat,
+    .forget = forget,
 };

@@ -24,11 +24,13 @@ sheaf_status sheaf_cufft_create(sheaf_device *device, const sheaf_fft_shape *sha
 {
     SHEAF_CHECK(SHEAF_NEW(fft, 1));
     sheaf_fft_shape own = *shape;
+    int *embedding = own.interleaved ? own.lengths : nullptr; /* without it the strides are ignored */
     for (int index = 0; index <= shape->real; index++) {
         cufftHandle *plan = (*fft)->plans + index;
         const cufftType type = !shape->real ? CUFFT_C2C : index ? CUFFT_C2R : CUFFT_R2C;
-        SHEAF_CHECK(
-            check(cufftPlanMany(plan, own.rank, own.lengths, nullptr, 1, 0, nullptr, 1, 0, type, own.count), "plan"));
+        SHEAF_CHECK(check(cufftPlanMany(plan, own.rank, own.lengths, embedding, own.count, 1, embedding, own.count, 1,
+                                        type, own.count),
+                          "plan"));
         (*fft)->planned++;
         SHEAF_CHECK(check(cufftSetStream(*plan, sheaf_stream(device)), "take a stream"));
     }

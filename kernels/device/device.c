@@ -39,7 +39,7 @@ int sheaf_fft_length(int least)
 {
     for (int length = least + least % 2;; length += 2) {
         int rest = length;
-        for (int factor = 2; factor <= 5; factor++)
+        for (int factor = 2; factor <= 7; factor++)
             while (rest % factor == 0)
                 rest /= factor;
         if (rest == 1)

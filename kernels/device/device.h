@@ -18,14 +18,23 @@ typedef struct {
 } sheaf_card;
 
 /* A batch of float32 arrays, transformed in place and unscaled. An array's bits depend on the shape alone, so no part
- * of that may come from the memory or the rank count. On the CPU they do not depend on `count`. */
+ * of that may come from the memory or the rank count. On the CPU, and unless they are interleaved, they do not depend
+ * on `count`. */
 typedef struct {
     int count;
     int rank, lengths[3];
-    bool real; /* then a row has room for its half spectrum: lengths[rank - 1] / 2 + 1 complex values */
+    bool real;        /* then a row has room for its half spectrum: lengths[rank - 1] / 2 + 1 complex values */
+    bool interleaved; /* complex arrays of one axis, stored as [length][count] */
 } sheaf_fft_shape;
 
 typedef struct sheaf_fft sheaf_fft;
+
+/* Work that is done over and over with the same arguments and addresses, and never waits. A card records it once, as a
+ * graph. */
+typedef struct {
+    sheaf_status (*run)(void *argument);
+    void *argument, *recording;
+} sheaf_routine;
 
 /* Runs of finite keys, each sorted on its own; equal keys keep their order. Input and result are in the arrays [0],
  * and a sort may swap those with the spare ones. */
@@ -57,6 +66,9 @@ typedef struct {
     void (*fft_destroy)(sheaf_fft *fft);
 
     sheaf_status (*sort)(sheaf_device *device, sheaf_sorting *sorting);
+
+    sheaf_status (*repeat)(sheaf_device *device, sheaf_routine *routine);
+    void (*forget)(sheaf_routine *routine);
 } sheaf_device_ops;
 
 struct sheaf_device {
@@ -76,6 +88,10 @@ const char *sheaf_cuda_version(void);
 
 sheaf_status sheaf_device_open(sheaf_device_kind kind, int ordinal, int threads, sheaf_device **device);
 void sheaf_device_close(sheaf_device *device);
+
+/* On the host, in place and unscaled: the transform of an array that is even along every axis, of which `lengths` hold
+ * the first half and the middle. */
+sheaf_status sheaf_even_transform(const int lengths[3], double *values);
 
 /* The floats that one of its arrays takes. */
 int64_t sheaf_fft_floats(const sheaf_fft_shape *shape);

@@ -12,6 +12,14 @@ void *sheaf_pool_take(sheaf_pool *pool, int64_t bytes)
     return pool->status == SHEAF_OK ? pool->arrays[pool->count++] : NULL;
 }
 
+void *sheaf_pool_copy(sheaf_pool *pool, const void *host, int64_t bytes)
+{
+    void *array = sheaf_pool_take(pool, bytes);
+    if (array)
+        pool->status = sheaf_device_copy_now(pool->device, array, host, bytes);
+    return array;
+}
+
 void sheaf_pool_release(sheaf_pool *pool)
 {
     while (pool->count > 0)

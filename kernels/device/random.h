@@ -5,6 +5,8 @@
 
 #include "src/numeric.h"
 
+#include <string.h>
+
 #ifdef __CUDACC__
 extern "C++" {
 #include <curand_kernel.h>
@@ -18,25 +20,33 @@ extern "C++" {
 typedef struct {
     uint64_t seed, element;
     uint32_t drawn;
+    uint32_t round; /* of an element that draws anew again and again; it skips 2^34 numbers each */
 } sheaf_random;
 
 typedef struct {
     double first, second;
 } sheaf_random_pair;
 
-/* Two numbers from (0, 1). */
-SHEAF_RANDOM sheaf_random_pair sheaf_random_uniform(sheaf_random *stream)
+SHEAF_RANDOM void sheaf_random_bits(sheaf_random *stream, uint32_t bits[4])
 {
     const uint32_t key[2] = {(uint32_t)stream->seed, (uint32_t)(stream->seed >> 32)};
-    const uint32_t counter[4] = {stream->drawn++, 0, (uint32_t)stream->element, (uint32_t)(stream->element >> 32)};
+    const uint32_t counter[4] = {stream->drawn++, stream->round, (uint32_t)stream->element,
+                                 (uint32_t)(stream->element >> 32)};
 #ifdef __CUDACC__
     const uint4 block = curand_Philox4x32_10({counter[0], counter[1], counter[2], counter[3]}, {key[0], key[1]});
-    const uint32_t bits[4] = {block.x, block.y, block.z, block.w};
+    bits[0] = block.x, bits[1] = block.y, bits[2] = block.z, bits[3] = block.w;
 #else
     const philox4x32_ctr_t block = philox4x32_R(
         10, (philox4x32_ctr_t){{counter[0], counter[1], counter[2], counter[3]}}, (philox4x32_key_t){{key[0], key[1]}});
-    const uint32_t *bits = block.v;
+    memcpy(bits, block.v, sizeof block.v);
 #endif
+}
+
+/* Two numbers from (0, 1). */
+SHEAF_RANDOM sheaf_random_pair sheaf_random_uniform(sheaf_random *stream)
+{
+    uint32_t bits[4];
+    sheaf_random_bits(stream, bits);
     const sheaf_random_pair pair = {bits[0] * 0x1p-32 + ((bits[1] >> 12) + 0.5) * 0x1p-52,
                                     bits[2] * 0x1p-32 + ((bits[3] >> 12) + 0.5) * 0x1p-52};
     return pair;
@@ -46,6 +56,29 @@ SHEAF_RANDOM double sheaf_random_normal(sheaf_random *stream)
 {
     const sheaf_random_pair pair = sheaf_random_uniform(stream);
     return sqrt(-2 * log(pair.first)) * cos(2 * M_PI * pair.second);
+}
+
+/* Two at once, in float32. */
+SHEAF_RANDOM void sheaf_random_normals(sheaf_random *stream, float *first, float *second)
+{
+    uint32_t bits[4];
+    sheaf_random_bits(stream, bits);
+    const float radius = sqrtf(-2 * logf(((float)bits[0] + 0.5f) * 0x1p-32f)),
+                angle = (float)(int32_t)bits[1] * (float)(M_PI * 0x1p-31);
+    *first = radius * cosf(angle);
+    *second = radius * sinf(angle);
+}
+
+/* Of rate 1, by Marsaglia and Tsang (2000, doi:10.1145/358407.358414). */
+SHEAF_RANDOM double sheaf_random_gamma(sheaf_random *stream, double shape)
+{
+    const double boost = shape < 1 ? pow(sheaf_random_uniform(stream).first, 1 / shape) : 1,
+                 d = shape + (shape < 1) - 1.0 / 3;
+    for (;;) {
+        const double x = sheaf_random_normal(stream), root = 1 + x / sqrt(9 * d), v = root * root * root;
+        if (v > 0 && log(sheaf_random_uniform(stream).first) < x * x / 2 + d - d * v + d * log(v))
+            return boost * d * v;
+    }
 }
 
 /* ln k!, by Stirling's series. lgamma() would write to a global. */

@@ -30,6 +30,14 @@ sheaf_status launch_map(sheaf_device *device, const Work *work, sheaf_extent ext
     return sheaf_launched(name);
 }
 
+template <double (*COMBINE)(double, double)>
+__device__ double across_warp(double total)
+{
+    for (int distance = SHEAF_WARP / 2; distance > 0; distance /= 2)
+        total = COMBINE(total, __shfl_xor_sync(SHEAF_ALL_LANES, total, distance));
+    return total;
+}
+
 /* A warp takes a line. */
 template <typename Work, double (*BODY)(const Work *, sheaf_index), double (*COMBINE)(double, double)>
 __global__ void fold_kernel(const __grid_constant__ Work work, sheaf_extent extent, double total, double *totals)
@@ -40,10 +48,40 @@ __global__ void fold_kernel(const __grid_constant__ Work work, sheaf_extent exte
     for (sheaf_index at = {line / extent.lines, line % extent.lines, sheaf_lane()}; at.column < extent.columns;
          at.column += SHEAF_WARP)
         total = COMBINE(total, BODY(&work, at));
-    for (int distance = SHEAF_WARP / 2; distance > 0; distance /= 2)
-        total = COMBINE(total, __shfl_xor_sync(SHEAF_ALL_LANES, total, distance));
+    total = across_warp<COMBINE>(total);
     if (sheaf_lane() == 0)
         totals[line] = total;
+}
+
+/* A block takes a line. */
+template <typename Work, double (*BODY)(const Work *, sheaf_index), void (*FINISH)(const Work *, sheaf_index, double)>
+__global__ void line_sum_kernel(const __grid_constant__ Work work, sheaf_extent extent)
+{
+    __shared__ double warps[SHEAF_BLOCK / SHEAF_WARP];
+    const int line = blockIdx.x;
+    sheaf_index at = {line / extent.lines, line % extent.lines, static_cast<int>(threadIdx.x)};
+    double total = 0;
+    for (; at.column < extent.columns; at.column += blockDim.x)
+        total += BODY(&work, at);
+    total = across_warp<sheaf_add>(total);
+    if (sheaf_lane() == 0)
+        warps[sheaf_warp()] = total;
+    __syncthreads();
+    if (threadIdx.x > 0)
+        return;
+    for (int warp = 1; warp < blockDim.x / SHEAF_WARP; warp++)
+        total += warps[warp];
+    FINISH(&work, {at.plane, at.line, 0}, total);
+}
+
+template <typename Work, double (*BODY)(const Work *, sheaf_index), void (*FINISH)(const Work *, sheaf_index, double)>
+sheaf_status launch_line_sum(sheaf_device *device, const Work *work, sheaf_extent extent, const char *name)
+{
+    const int threads = sheaf_clamp(sheaf_round_up(extent.columns, SHEAF_WARP), SHEAF_WARP, SHEAF_BLOCK);
+    if (extent.planes * extent.lines > 0)
+        line_sum_kernel<Work, BODY, FINISH>
+            <<<extent.planes * extent.lines, threads, 0, sheaf_stream(device)>>>(*work, extent);
+    return sheaf_launched(name);
 }
 
 struct line_totals {
@@ -85,5 +123,13 @@ sheaf_status launch_fold(sheaf_device *device, const Work *work, sheaf_extent ex
                                         sheaf_totals totals)                                                           \
     {                                                                                                                  \
         return launch_fold<Work, name##_at, combine>(device, work, extent, totals, start, "run " #name);               \
+    }                                                                                                                  \
+    SHEAF_INLINED double name##_at(const Work *work, sheaf_index at)
+
+#define SHEAF_LINE_SUM(name, Work, finish)                                                                             \
+    SHEAF_INLINED double name##_at(const Work *work, sheaf_index at);                                                  \
+    extern "C" sheaf_status name##_cuda(sheaf_device *device, const Work *work, sheaf_extent extent)                   \
+    {                                                                                                                  \
+        return launch_line_sum<Work, name##_at, finish>(device, work, extent, "run " #name);                           \
     }                                                                                                                  \
     SHEAF_INLINED double name##_at(const Work *work, sheaf_index at)

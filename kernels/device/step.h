@@ -7,6 +7,8 @@
  * and returns a term; the function takes a sheaf_totals as well. A plane's total does not depend on the other planes or
  * on the threads.
  *
+ * SHEAF_LINE_SUM(name, Work, finish) adds up each line alone, and then calls finish(work, at, total) once for it.
+ *
  * Steps stand in headers. One .cu file includes each header, and that makes the CUDA half. */
 #pragma once
 
@@ -54,9 +56,11 @@ SHEAF_SHARED void sheaf_count_one(int64_t *counter)
 #ifdef __CUDACC__
 #define SHEAF_INLINED static __forceinline__ __device__
 #define SHEAF_UNROLLED _Pragma("unroll")
+#define SHEAF_UNROLLED_BY_8 _Pragma("unroll 8")
 #else
 #define SHEAF_INLINED static inline __attribute__((always_inline))
 #define SHEAF_UNROLLED
+#define SHEAF_UNROLLED_BY_8
 #endif
 
 #ifdef __CUDACC__

@@ -3,7 +3,14 @@
 
 #include "kernels/device/backends.h"
 
-#define SHEAF_ON_THREADS _Pragma("omp parallel for num_threads(device->threads)")
+/* Waking threads takes longer than a small step. */
+static inline int sheaf_step_threads(const sheaf_device *device, sheaf_extent extent)
+{
+    const int64_t lines = (int64_t)extent.planes * extent.lines;
+    return lines >= 256 || lines * extent.columns > 8192 ? device->threads : 1;
+}
+
+#define SHEAF_ON_THREADS _Pragma("omp parallel for num_threads(sheaf_step_threads(device, extent))")
 
 static inline sheaf_index sheaf_line_start(sheaf_extent extent, int64_t line)
 {
@@ -56,6 +63,26 @@ static inline void sheaf_fold_lines(sheaf_extent extent, sheaf_totals totals, do
             totals.lines[line] = total;                                                                                \
         }                                                                                                              \
         sheaf_fold_lines(extent, totals, combine, start);                                                              \
+        return SHEAF_OK;                                                                                               \
+    }                                                                                                                  \
+    SHEAF_INLINED double name##_at(const Work *work, sheaf_index at)
+
+#define SHEAF_LINE_SUM(name, Work, finish)                                                                             \
+    SHEAF_INLINED double name##_at(const Work *work, sheaf_index at);                                                  \
+    sheaf_status name##_cuda(sheaf_device *device, const Work *work, sheaf_extent extent);                             \
+    static inline sheaf_status name(sheaf_device *device, const Work *work, sheaf_extent extent)                       \
+    {                                                                                                                  \
+        __typeof__(&name##_cuda) on_card = SHEAF_IF_CUDA(name##_cuda);                                                 \
+        if (on_card && device->kind == SHEAF_CUDA)                                                                     \
+            return on_card(device, work, extent);                                                                      \
+        SHEAF_ON_THREADS for (int64_t line = 0; line < (int64_t)extent.planes * extent.lines; line++)                  \
+        {                                                                                                              \
+            const Work own = *work;                                                                                    \
+            double total = 0;                                                                                          \
+            for (sheaf_index at = sheaf_line_start(extent, line); at.column < extent.columns; at.column++)             \
+                total += name##_at(&own, at);                                                                          \
+            finish(&own, sheaf_line_start(extent, line), total);                                                       \
+        }                                                                                                              \
         return SHEAF_OK;                                                                                               \
     }                                                                                                                  \
     SHEAF_INLINED double name##_at(const Work *work, sheaf_index at)

@@ -1,0 +1,183 @@
+#include "jobs/lgcp/workspace.h"
+
+#include "jobs/lgcp/share.h"
+
+#include <stdlib.h>
+
+/* What goes to the device beside the share. NULL while measuring. */
+typedef struct {
+    sheaf_pair *table;
+    int *folds, *places;
+    float *log_volumes;
+} tables;
+
+int64_t lgcp_spectrum_floats(const lgcp_model *model)
+{
+    const int *size = model->torus.size;
+    return (int64_t)model->design.fields * size[2] * size[1] * (size[0] + 2);
+}
+
+static sheaf_lgcp describe(const lgcp_model *model, const lgcp_share *share)
+{
+    const int *size = model->torus.size, cells = model->domain.cells, plane_modes = size[1] * (size[0] / 2 + 1);
+    const int pieces = (int)sheaf_ceil_div(plane_modes, SHEAF_LGCP_LINE);
+    double largest = 0;
+    for (int cell = 0; cell < cells; cell++)
+        largest = fmax(largest, model->domain.volumes[cell]);
+    return (sheaf_lgcp){.fields = model->design.fields,
+                        .columns = model->design.columns,
+                        .rasters = model->domain.raster_names.count,
+                        .torus = {size[0], size[1], size[2]},
+                        .plane_modes = plane_modes,
+                        .pieces = pieces,
+                        .piece = (int)sheaf_round_up(sheaf_ceil_div(plane_modes, pieces), 32),
+                        .octant = (int)sheaf_torus_octant(&model->torus),
+                        .octant_plane = (size[1] / 2 + 1) * (size[0] / 2 + 1),
+                        .nodes = model->nodes,
+                        .cells = cells,
+                        .cell_lines = (int)sheaf_ceil_div(cells, SHEAF_LGCP_LINE),
+                        .quads = share->quads,
+                        .log_volume = log(largest),
+                        .groups = share->groups,
+                        .chunks = (int)sheaf_ceil_div(cells, SHEAF_LGCP_CHUNK),
+                        .studies = share->studies,
+                        .publications = (int)share->publications.count,
+                        .kappa = model->kappa};
+}
+
+static void take_fields(lgcp_workspace *space, const tables *host)
+{
+    sheaf_pool *pool = &space->pool;
+    sheaf_lgcp *work = &space->work;
+    const int64_t lines = (int64_t)work->torus[2] * work->pieces;
+    SHEAF_POOL_NEW(pool, &work->scalars, work->columns + work->rasters + 2 * work->fields);
+    SHEAF_POOL_NEW(pool, &work->motion, 1);
+    SHEAF_POOL_NEW(pool, &work->blends, work->fields);
+    SHEAF_POOL_COPY(pool, &work->folds, host->folds, work->plane_modes);
+    SHEAF_POOL_COPY(pool, &work->table, host->table, (int64_t)work->nodes.count * work->octant);
+    SHEAF_POOL_NEW(pool, &work->q, space->modes);
+    SHEAF_POOL_NEW(pool, &work->p, space->modes);
+    SHEAF_POOL_NEW(pool, &work->spectra, space->modes);
+    SHEAF_POOL_NEW(pool, &space->resting, space->modes);
+    SHEAF_POOL_NEW(pool, &work->range_terms, work->fields * lines);
+    SHEAF_POOL_NEW(pool, &space->totals, LGCP_TOTALS);
+    SHEAF_POOL_NEW(pool, &space->line_totals, work->fields * sheaf_max(lines, work->cell_lines));
+}
+
+static void take_cells(lgcp_workspace *space, const lgcp_model *model, const lgcp_share *share, const tables *host)
+{
+    sheaf_pool *pool = &space->pool;
+    sheaf_lgcp *work = &space->work;
+    const int64_t cells = work->cells;
+    SHEAF_POOL_COPY(pool, &work->places, host->places, cells);
+    SHEAF_POOL_COPY(pool, &work->log_volumes, host->log_volumes, cells);
+    SHEAF_POOL_COPY(pool, &work->raster_values, model->domain.rasters, work->rasters * cells);
+    SHEAF_POOL_COPY(pool, &work->counts, share->counts, (1 + work->fields) * cells);
+    SHEAF_POOL_NEW(pool, &work->g, work->fields * cells);
+    SHEAF_POOL_NEW(pool, &work->exponents, cells * work->quads);
+    SHEAF_POOL_NEW(pool, &work->residuals, (1 + work->fields) * cells + work->columns);
+    SHEAF_POOL_NEW(pool, &work->cell_terms, (work->rasters + work->fields) * work->cell_lines);
+}
+
+static void take_studies(lgcp_workspace *space, const lgcp_share *share)
+{
+    sheaf_pool *pool = &space->pool;
+    sheaf_lgcp *work = &space->work;
+    SHEAF_POOL_COPY(pool, &work->rows, share->rows, (int64_t)work->groups * work->quads);
+    SHEAF_POOL_NEW(pool, &work->chunk_sums, (int64_t)work->chunks * work->groups);
+    SHEAF_POOL_NEW(pool, &work->integrals, work->groups);
+    SHEAF_POOL_COPY(pool, &work->by_study.starts, share->study_starts, work->studies + 1);
+    SHEAF_POOL_COPY(pool, &work->by_study.links, share->by_study, share->links);
+    SHEAF_POOL_COPY(pool, &work->by_group.starts, share->group_starts, work->groups + 1);
+    SHEAF_POOL_COPY(pool, &work->by_group.links, share->by_group, share->links);
+    SHEAF_POOL_COPY(pool, &work->first_studies, share->first_studies, work->publications + 1);
+    SHEAF_POOL_COPY(pool, &work->design, share->design, (int64_t)work->studies * work->columns);
+    SHEAF_POOL_COPY(pool, &work->points, share->points, work->studies);
+    SHEAF_POOL_NEW(pool, &work->rates, work->studies);
+    SHEAF_POOL_NEW(pool, &work->expected, work->studies);
+    SHEAF_POOL_NEW(pool, &work->effects, work->kappa > 0 ? work->studies : 0);
+}
+
+static sheaf_status make_tables(const lgcp_model *model, const sheaf_lgcp *work, int threads, tables *host)
+{
+    const lgcp_domain *domain = &model->domain;
+    const int width = work->torus[0] / 2 + 1;
+    SHEAF_CHECK(SHEAF_NEW(&host->table, (int64_t)work->nodes.count * work->octant));
+    SHEAF_CHECK(SHEAF_NEW(&host->folds, work->plane_modes));
+    SHEAF_CHECK(SHEAF_NEW(&host->places, work->cells));
+    SHEAF_CHECK(SHEAF_NEW(&host->log_volumes, work->cells));
+    for (int mode = 0; mode < work->plane_modes; mode++) {
+        const int x = mode % width, y = (int)sheaf_min(mode / width, work->torus[1] - mode / width);
+        host->folds[mode] = 2 * (y * width + x) + (x > 0 && x < width - 1);
+    }
+    for (int cell = 0; cell < work->cells; cell++) {
+        double at[3];
+        lgcp_voxel_indices(&domain->lattice, domain->voxels[cell], at);
+        host->places[cell] =
+            (int)(((at[2] - domain->first[2]) * work->fields * work->torus[1] + at[1] - domain->first[1]) * 2 * width +
+                  at[0] - domain->first[0]);
+        host->log_volumes[cell] = (float)((log(domain->volumes[cell]) - work->log_volume) * M_LOG2E);
+    }
+    return sheaf_spectrum_table(&model->torus, work->nodes, threads, host->table);
+}
+
+static sheaf_status take_memory(const lgcp_model *model, const sheaf_worker *worker, lgcp_workspace *space)
+{
+    sheaf_status status = SHEAF_OK;
+    lgcp_share share = {0};
+    tables host = {0};
+    SHEAF_TRY(lgcp_share_make(model, worker->rank, worker->size, &share));
+    space->work = describe(model, &share);
+    space->publications = share.publications;
+    space->modes = lgcp_spectrum_floats(model) / 2;
+    SHEAF_TRY(space->pool.device ? make_tables(model, &space->work, worker->device->threads, &host) : SHEAF_OK);
+    take_fields(space, &host);
+    take_cells(space, model, &share, &host);
+    take_studies(space, &share);
+    status = space->pool.status;
+done:
+    lgcp_share_release(&share);
+    free(host.table);
+    free(host.folds);
+    free(host.places);
+    free(host.log_volumes);
+    return status;
+}
+
+sheaf_status lgcp_workspace_measure(const lgcp_model *model, const sheaf_worker *worker, sheaf_needs *needs)
+{
+    enum { FFT_PLANS = 3 }; /* each of which may take as much as it transforms */
+    lgcp_workspace space = {0};
+    SHEAF_CHECK(take_memory(model, worker, &space));
+    const int64_t nodes = space.work.nodes.count;
+    needs->work_bytes +=
+        space.pool.bytes +
+        (worker->device->kind == SHEAF_CUDA ? FFT_PLANS * space.modes * (int64_t)sizeof(sheaf_pair) : 0);
+    needs->load_bytes +=
+        (nodes + 2 * sheaf_min(nodes, worker->device->threads)) * space.work.octant * (int64_t)sizeof(double);
+    return SHEAF_OK;
+}
+
+sheaf_status lgcp_workspace_begin(const lgcp_model *model, const sheaf_worker *worker, lgcp_workspace *space)
+{
+    sheaf_device *device = worker->device;
+    const sheaf_lgcp *work = &space->work;
+    *space = (lgcp_workspace){{device}};
+    SHEAF_CHECK(take_memory(model, worker, space));
+    const sheaf_fft_shape planes = {
+        model->domain.box[2] * work->fields, 2, {work->torus[1], work->torus[0]}, .real = true};
+    const sheaf_fft_shape depth = {work->fields * work->plane_modes, 1, {work->torus[2]}, .interleaved = true};
+    SHEAF_CHECK(work->fields ? device->ops->fft_create(device, &planes, (float *)work->spectra, &space->plane_fft)
+                             : SHEAF_OK);
+    return work->torus[2] > 1 ? device->ops->fft_create(device, &depth, (float *)work->spectra, &space->depth_fft)
+                              : SHEAF_OK;
+}
+
+void lgcp_workspace_end(lgcp_workspace *space)
+{
+    if (space->pool.device) {
+        space->pool.device->ops->fft_destroy(space->plane_fft);
+        space->pool.device->ops->fft_destroy(space->depth_fft);
+    }
+    sheaf_pool_release(&space->pool);
+}

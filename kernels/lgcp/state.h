@@ -1,0 +1,123 @@
+/* What the steps of a log-Gaussian Cox process work on, in the notation of docs/lgcp.md. Pointers are to the device.
+ *
+ * Each field's white noise and its momentum are held as half spectra, [z][field][y][x / 2 + 1]. With z outermost, the
+ * planes that hold the mask are one run, and the others need no transform within the plane. */
+#pragma once
+
+#include "kernels/device/step.h"
+
+enum { SHEAF_MOST_FIELDS = 15 };
+
+/* The cells, or the modes, of a step's line; and the cells that one thread integrates over. */
+enum { SHEAF_LGCP_LINE = 1024, SHEAF_LGCP_CHUNK = 128 };
+
+/* Aligned, so that a card loads them whole. */
+typedef struct __attribute__((aligned(8))) {
+    float x, y;
+} sheaf_pair;
+
+typedef struct __attribute__((aligned(16))) {
+    float values[4];
+} sheaf_quad;
+
+/* Values of log rho, evenly spaced. */
+typedef struct {
+    int count;
+    double first, step;
+} sheaf_nodes;
+
+/* The scalars are beta, the rasters' coefficients, sigma and log rho, in that order. */
+typedef struct {
+    double position, momentum;
+    double variance;         /* the inverse of its mass; 0 if it is fixed */
+    double precision, slope; /* its log prior is slope x - precision x^2 / 2 */
+    double lower, upper;
+} sheaf_scalar;
+
+/* Of a step. The fields turn by three shears, which unlike a rotation in float32 keep their volume. */
+typedef struct __attribute__((aligned(16))) {
+    float kick, drift;
+    float tangent, sine; /* of half the drift, and of all of it */
+} sheaf_motion;
+
+/* A field's sigma, and the Hermite weights of the table at its rho. */
+typedef struct __attribute__((aligned(16))) {
+    float value[4]; /* of the lower node's root and rise, and the upper's */
+    float slope[3]; /* of the roots' difference, and the two rises */
+    int node;
+    float sigma;
+} sheaf_blend;
+
+/* A study takes its integral from a few groups: from one exactly, or from the nodes around its row. */
+typedef struct {
+    int other; /* a group of this study, or a study of this group */
+    float weight;
+} sheaf_link;
+
+typedef struct {
+    const int *starts; /* [one more than there are] */
+    const sheaf_link *links;
+} sheaf_links;
+
+typedef struct {
+    int fields, columns, rasters;
+    sheaf_scalar *scalars;
+    sheaf_motion *motion;
+    sheaf_blend *blends;
+
+    int torus[3], plane_modes, pieces, piece; /* a plane's modes are cut into pieces, which are a step's lines */
+    const int *folds; /* of a plane's modes: twice the place in the octant, plus 1 if it counts twice */
+    int octant, octant_plane;
+    sheaf_nodes nodes;
+    const sheaf_pair *table;
+    sheaf_pair *q, *p, *spectra; /* the last is transformed in place */
+    double *range_terms;         /* [field][line] of the gradient by log rho */
+
+    int cells, cell_lines, quads;
+    const int *places;                        /* in a real plane of field 0, among the spectra's floats */
+    const float *log_volumes, *raster_values; /* base 2, over the largest; [raster][cell] */
+    double log_volume;                        /* of the largest */
+    float *g;                                 /* [field][cell] */
+    sheaf_quad *exponents;                    /* [cell][quads], base 2: of volume and rasters, and then each sigma g */
+    const float *counts;                      /* [1 + field][cell]: of points, and then T */
+    float *residuals;                         /* the same, less what is expected; and then the gradient by beta */
+    double *cell_terms;                       /* [raster or field][line] of the gradient by its coefficient */
+
+    int groups, chunks;
+    sheaf_quad *rows;  /* [group][quads]: W, and then the spatial covariates */
+    float *chunk_sums; /* [chunk][group] */
+    double *integrals; /* S */
+    sheaf_links by_study, by_group;
+
+    int studies, publications;          /* this rank's, with each publication's studies together */
+    double kappa;                       /* 0 for no publication effects */
+    const int *first_studies;           /* [publication + 1] */
+    const double *design, *points;      /* [study][column] and [study] */
+    double *rates, *expected, *effects; /* of each study: exp(z beta), Lambda, and the mean of alpha if there is one */
+    double *study_terms;
+} sheaf_lgcp;
+
+SHEAF_SHARED const sheaf_scalar *sheaf_lgcp_sigma(const sheaf_lgcp *work, int field)
+{
+    return work->scalars + work->columns + work->rasters + field;
+}
+
+SHEAF_SHARED int sheaf_lgcp_cell(sheaf_index at)
+{
+    return at.line * SHEAF_LGCP_LINE + at.column;
+}
+
+/* Each use of random numbers has its own streams: an element of it, in a chain. The iteration is the round. */
+enum {
+    SHEAF_FIELD_START,
+    SHEAF_FIELD_MOMENTA,
+    SHEAF_SCALAR_START,
+    SHEAF_SCALAR_DRAWS,
+    SHEAF_EFFECT_DRAWS,
+    SHEAF_SIMULATED_POINTS
+};
+
+SHEAF_SHARED uint64_t sheaf_lgcp_element(int use, int64_t chain, int64_t element)
+{
+    return (uint64_t)use << 56 | (uint64_t)chain << 36 | (uint64_t)element;
+}

@@ -1,0 +1,20 @@
+/* Writes a CSV file, cell by cell. */
+#pragma once
+
+#include "src/status.h"
+
+#include <stdbool.h>
+#include <stdio.h>
+
+typedef struct {
+    FILE *file;
+    bool in_row;
+} sheaf_csv;
+
+/* Text that a spreadsheet would run as a formula gets an apostrophe in front. */
+void sheaf_csv_text(sheaf_csv *csv, const char *text);
+void sheaf_csv_texts(sheaf_csv *csv, const char *const *texts, int count);
+
+/* Nothing for NaN. */
+void sheaf_csv_numbers(sheaf_csv *csv, const double *values, int count);
+void sheaf_csv_end_row(sheaf_csv *csv);

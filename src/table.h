@@ -1,0 +1,43 @@
+/* Tables as people type them or a spreadsheet saves them: with tabs, semicolons, commas, bars or spaces between the
+ * cells, and perhaps with quotes, decimal commas, empty rows, or a title above the header. */
+#pragma once
+
+#include "src/path.h"
+
+#include <stdint.h>
+
+#define SHEAF_LARGEST_TABLE ((int64_t)1 << 29)
+
+typedef struct {
+    int line;      /* in the file */
+    int64_t first; /* of its cells */
+    int count;     /* up to the last that is not empty */
+} sheaf_row;
+
+typedef struct {
+    sheaf_path file;
+    bool headed; /* or else the columns are named 1, 2 and so on */
+    sheaf_row header, *rows;
+    int64_t count;
+
+    char **cells;
+    int64_t cell_count;
+    int pointed_line; /* the first with a number that has a decimal point, or 0 */
+} sheaf_table;
+
+/* The header is the fullest of the first rows that has a column with one of the names in `keys`, which ends with NULL.
+ * A table with no such row must be all numbers. `text` may be NULL, or else is what the file holds. */
+sheaf_status sheaf_table_read(const char *file, const char *text, const char *const *keys, sheaf_table *table);
+void sheaf_table_release(sheaf_table *table);
+
+/* For a table from elsewhere: adds a cell to the open row, or ends that. The first row is the header. */
+sheaf_status sheaf_table_add_cell(sheaf_table *table, const char *text);
+sheaf_status sheaf_table_end_row(sheaf_table *table, int line);
+
+/* The column of the first of `names` that it has, or -1. Letter case, and a unit in brackets, do not count. */
+sheaf_status sheaf_table_find(const sheaf_table *table, const char *const *names, int *column);
+const char *sheaf_table_name(const sheaf_table *table, int column);
+
+/* Without padding; empty where the row is short, or the column is -1. */
+const char *sheaf_table_cell(const sheaf_table *table, int64_t row, int column);
+sheaf_status sheaf_table_number(const sheaf_table *table, int64_t row, int column, double *value);
