@@ -76,17 +76,14 @@ def time_fit(program: str, wm: Path) -> None:
         rows = {row["name"]: row for row in csv.DictReader(file)}
     with open(wm / "expected_scalars.csv") as file:
         for known in csv.DictReader(file):
-            row = rows[
-                known["name"]
-                .replace("mean_Lambda_type", "expected_points.")
-                .replace("_", ".", "Lambda" not in known["name"])
-            ]
+            row = rows[known["name"].replace("_", ".").replace("mean.Lambda.type", "expected_points.")]
             if abs(float(row["mean"]) - float(known["mean"])) > 0.2 * float(known["sd"]):
                 sys.exit(f"{row['name']} is wrong")
     ess = min(float(row[kind]) for row in rows.values() for kind in ("ess_bulk", "ess_tail"))
     print(*re.findall(r"chains: .*", log), sep="\n")
+    r_hat = max(float(row["r_hat"]) for row in rows.values())
     print(
-        f"{seconds:.1f} s and {count_steps('fit.h5')} steps; worst R-hat {max(float(row['r_hat']) for row in rows.values()):.4f}, "
+        f"{seconds:.1f} s and {count_steps('fit.h5')} steps; worst R-hat {r_hat:.4f}, "
         f"worst ESS {ess:.0f}, or {ess / seconds:.1f} a second"
     )
 

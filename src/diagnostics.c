@@ -35,8 +35,9 @@ static double quantile(const ranked *order, int64_t count, double share)
 {
     const double position = share * (double)(count - 1);
     const int64_t below = (int64_t)position;
-    return order[below].value +
-           (position - (double)below) * (order[sheaf_min(below + 1, count - 1)].value - order[below].value);
+    const double low = order[below].value, high = order[sheaf_min(below + 1, count - 1)].value,
+                 part = position - (double)below;
+    return low == high ? low : (1 - part) * low + part * high;
 }
 
 /* Newton's method from 0 closes in from one side. */

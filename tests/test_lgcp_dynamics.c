@@ -244,10 +244,11 @@ static trial *begin_small(const char *spatial)
     assert_int_equal(chdir(mkdtemp(folder)), 0);
     FILE *points = fopen("points.csv", "w"), *raster = fopen("raster.csv", "w");
     assert_true(points && raster);
-    fputs("study,publication,kind,age,x,y\n", points);
+    fputs("study,publication,kind,odd,late,age,x,y\n", points);
     for (int point = 0; point < 900; point++)
-        fprintf(points, "%d,%d,%c,%.4f,%.4f,%.4f\n", point / 3, point / 12, 'a' + point / 3 % 11 % 9,
-                4 * uniform(point / 3) - 2, 11 * uniform(1000 + point), 7 * pow(uniform(2000 + point), 2));
+        fprintf(points, "%d,%d,%c,%d,%d,%.4f,%.4f,%.4f\n", point / 3, point / 12, 'a' + point / 3 % 11 % 9,
+                point / 3 % 2, point >= 600, 4 * uniform(point / 3) - 2, 11 * uniform(1000 + point),
+                7 * pow(uniform(2000 + point), 2));
     fputs("x,y,height\n", raster);
     for (int node = 0; node < 12 * 8; node++)
         fprintf(raster, "%d,%d,%.3f\n", node % 12, node / 12, uniform(3000 + node));
@@ -262,8 +263,8 @@ static trial *begin_small(const char *spatial)
     return given;
 }
 
-static const char *const small_designs[] = {"intercept,age", "kind,age", "age --global intercept",
-                                            "none --global kind,age"};
+static const char *const small_designs[] = {"intercept,age", "kind,age", "intercept,age,odd,late",
+                                            "age --global intercept", "none --global kind,age"};
 
 /* From the definition, with the fields as the device has them. */
 static double log_likelihood(const trial *given)

@@ -2,7 +2,8 @@
 
 import numpy as np
 import pytest
-from launcher import error, result, write
+from foci import PLANE, point_rows, study_rows, summary, write_table
+from launcher import error, result, run, write
 from scans import disc_sinogram, even, write_sinogram
 from stripes import striped
 
@@ -35,3 +36,43 @@ def test_ring_removal_is_algotom_s(method):
     )
     print(f"difference {difference:.1e}")
     assert difference < 1e-3
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(("chains", "draws"), [(4, 301), (2, 12)])
+def test_arviz_opens_a_fit_and_agrees_on_its_diagnostics(chains, draws):
+    arviz = pytest.importorskip("arviz")
+    write_table("points.csv", point_rows())
+    write_table("studies.csv", study_rows())
+    run(
+        f"lgcp points.csv --studies studies.csv {PLANE} --spatial task --global age "
+        f"--chains {chains} --warmup 100 --draws {draws} -o fit.h5"
+    )
+    fit = arviz.from_netcdf("fit.h5")
+    assert fit.sample_stats["diverging"].dtype == bool
+    assert fit.posterior["alpha"].dims == ("chain", "draw", "publication")
+    theirs = arviz.summary(fit, round_to="none")
+    for name, ours in summary("fit.h5").items():
+        row = theirs.loc[name.replace(".", "[", 1) + "]"]
+        for statistic in "mean", "sd", "ess_bulk":
+            assert ours[statistic] == pytest.approx(row[statistic], rel=1e-6), (name, statistic)
+        variable, label = name.split(".", 1)
+        values = fit.posterior[variable].loc[:, :, label].values
+        assert ours["r_hat"] == pytest.approx(arviz.rhat(values), rel=1e-6), name
+        # Its own quantiles can round to just below a repeated draw, which then changes sides.
+        tails = [arviz.ess(1.0 * (values <= np.quantile(values, share)), method="mean") for share in (0.05, 0.95)]
+        assert ours["ess_tail"] == pytest.approx(min(tails), rel=1e-6), name
+
+
+def test_nibabel_and_lgcp_read_each_other_s_images():
+    nibabel = pytest.importorskip("nibabel")
+    affine = np.array([[0, -6, 0, 30], [5, 0, 0, -20], [0, 0, -8, 20], [0, 0, 0, 1.0]])
+    mask = nibabel.Nifti2Image(np.ones((9, 10, 6), np.int16), None)
+    mask.set_qform(affine, 1)
+    mask.to_filename("mask.nii.gz")
+    write_table("foci.csv", ["xyz"] + [[12, 5, -12]] * 40)
+    run("lgcp foci.csv --mask mask.nii.gz --warmup 100 --draws 20 --chains 1 -o fit.h5 --export .")
+    mean = nibabel.load("fit_mean_intercept.nii.gz")
+    assert mean.get_sform() == pytest.approx(affine, abs=1e-5)
+    assert mean.get_qform() == pytest.approx(affine, abs=1e-5)
+    assert np.unravel_index(mean.get_fdata().argmax(), mean.shape) == (5, 3, 4)

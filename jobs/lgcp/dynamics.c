@@ -38,13 +38,19 @@ static sheaf_status find_residuals(const lgcp_dynamics *dynamics)
     sheaf_device *device = dynamics->worker.device;
     const sheaf_lgcp *work = &dynamics->space.work;
     SHEAF_CHECK(sheaf_lgcp_gather(device, work, lgcp_over_cells(work, 1)));
-    SHEAF_CHECK(sheaf_lgcp_integrate(device, work, (sheaf_extent){1, work->chunks, work->groups}));
+    SHEAF_CHECK(sheaf_lgcp_integrate(
+        device, work,
+        (sheaf_extent){1, (int)sheaf_ceil_div((int64_t)work->chunks * work->bundles, SHEAF_LGCP_RUN), SHEAF_LGCP_RUN}));
     SHEAF_CHECK(sheaf_lgcp_add_chunks(device, work, (sheaf_extent){1, work->groups, work->chunks}));
     SHEAF_CHECK(sheaf_lgcp_expect(device, work, in_a_line(work->studies)));
     SHEAF_CHECK(sheaf_lgcp_weigh(device, work, in_a_line(work->effects ? work->publications : 0)));
     SHEAF_CHECK(sheaf_lgcp_pull(device, work, (sheaf_extent){1, work->columns + work->groups, work->studies}));
-    SHEAF_CHECK(work->fields ? device->ops->clear(device, work->spectra, spectrum_bytes(dynamics)) : SHEAF_OK);
-    SHEAF_CHECK(sheaf_lgcp_find_residuals(device, work, lgcp_over_cells(work, 1)));
+    SHEAF_CHECK(sheaf_lgcp_clear_spectra(
+        device, work,
+        (sheaf_extent){1, (int)sheaf_ceil_div(dynamics->space.modes / 2, SHEAF_LGCP_LINE), SHEAF_LGCP_LINE / 4}));
+    SHEAF_CHECK((work->quads == 1 ? sheaf_lgcp_residuals_of_few : sheaf_lgcp_residuals_of_many)(
+        device, work,
+        (sheaf_extent){1, (int)sheaf_ceil_div(work->cells, 2 * (int64_t)SHEAF_LGCP_RUN), SHEAF_LGCP_RUN}));
     if (dynamics->worker.size == 1)
         return SHEAF_OK;
     const int64_t unused = work->rasters ? 0 : work->cells;

@@ -5,7 +5,7 @@ enum { MOST_STEPS = 1024, MOST_EARLY_STEPS = 48 };
 static const double FIRST_STEP = 0.02, JITTER = 0.3, DIVERGENCE = 1000;
 
 /* Scalars that are tied to fields move slower than their variance says, so they get less than the usual mass. */
-static const double LIGHTNESS = 2;
+static const double LIGHTNESS = 4;
 
 /* In parts of the warm-up. Before the first the chain finds its way; between each two it measures variances; after the
  * last only the step is tuned. */

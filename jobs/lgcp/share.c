@@ -142,7 +142,8 @@ static sheaf_status make_groups(const lgcp_design *design, lgcp_share *share)
             fewest = groups, best = order.last;
     }
     order.last = best;
-    SHEAF_TRY(SHEAF_NEW(&share->rows, (int64_t)sort_studies(&order, sorted, share->studies) * share->quads));
+    SHEAF_TRY(SHEAF_NEW(&share->rows, sheaf_round_up(sort_studies(&order, sorted, share->studies), SHEAF_LGCP_BUNDLE) *
+                                          share->quads));
     SHEAF_TRY(SHEAF_NEW(&share->by_study, (int64_t)share->studies * NODES));
     group_studies(share, &order, sorted);
     status = list_links(share);

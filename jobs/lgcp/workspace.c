@@ -4,10 +4,12 @@
 
 #include <stdlib.h>
 
+enum { LONGEST_PIECE = 256 };
+
 /* What goes to the device beside the share. NULL while measuring. */
 typedef struct {
     sheaf_pair *table;
-    int *folds, *places;
+    int *places;
     float *log_volumes;
 } tables;
 
@@ -20,7 +22,8 @@ int64_t lgcp_spectrum_floats(const lgcp_model *model)
 static sheaf_lgcp describe(const lgcp_model *model, const lgcp_share *share)
 {
     const int *size = model->torus.size, cells = model->domain.cells, plane_modes = size[1] * (size[0] / 2 + 1);
-    const int pieces = (int)sheaf_ceil_div(plane_modes, SHEAF_LGCP_LINE);
+    const int octant_plane = (size[1] / 2 + 1) * (size[0] / 2 + 1),
+              pieces = (int)sheaf_ceil_div(octant_plane, LONGEST_PIECE);
     double largest = 0;
     for (int cell = 0; cell < cells; cell++)
         largest = fmax(largest, model->domain.volumes[cell]);
@@ -30,15 +33,17 @@ static sheaf_lgcp describe(const lgcp_model *model, const lgcp_share *share)
                         .torus = {size[0], size[1], size[2]},
                         .plane_modes = plane_modes,
                         .pieces = pieces,
-                        .piece = (int)sheaf_round_up(sheaf_ceil_div(plane_modes, pieces), 32),
+                        .piece = (int)sheaf_round_up(sheaf_ceil_div(octant_plane, pieces), 32),
+                        .mode_lines = (size[2] / 2 + 1) * pieces,
                         .octant = (int)sheaf_torus_octant(&model->torus),
-                        .octant_plane = (size[1] / 2 + 1) * (size[0] / 2 + 1),
+                        .octant_plane = octant_plane,
                         .nodes = model->nodes,
                         .cells = cells,
                         .cell_lines = (int)sheaf_ceil_div(cells, SHEAF_LGCP_LINE),
                         .quads = share->quads,
                         .log_volume = log(largest),
                         .groups = share->groups,
+                        .bundles = (int)sheaf_ceil_div(share->groups, SHEAF_LGCP_BUNDLE),
                         .chunks = (int)sheaf_ceil_div(cells, SHEAF_LGCP_CHUNK),
                         .studies = share->studies,
                         .publications = (int)share->publications.count,
@@ -49,11 +54,10 @@ static void take_fields(lgcp_workspace *space, const tables *host)
 {
     sheaf_pool *pool = &space->pool;
     sheaf_lgcp *work = &space->work;
-    const int64_t lines = (int64_t)work->torus[2] * work->pieces;
+    const int64_t lines = work->mode_lines;
     SHEAF_POOL_NEW(pool, &work->scalars, work->columns + work->rasters + 2 * work->fields);
     SHEAF_POOL_NEW(pool, &work->motion, 1);
     SHEAF_POOL_NEW(pool, &work->blends, work->fields);
-    SHEAF_POOL_COPY(pool, &work->folds, host->folds, work->plane_modes);
     SHEAF_POOL_COPY(pool, &work->table, host->table, (int64_t)work->nodes.count * work->octant);
     SHEAF_POOL_NEW(pool, &work->q, space->modes);
     SHEAF_POOL_NEW(pool, &work->p, space->modes);
@@ -83,8 +87,8 @@ static void take_studies(lgcp_workspace *space, const lgcp_share *share)
 {
     sheaf_pool *pool = &space->pool;
     sheaf_lgcp *work = &space->work;
-    SHEAF_POOL_COPY(pool, &work->rows, share->rows, (int64_t)work->groups * work->quads);
-    SHEAF_POOL_NEW(pool, &work->chunk_sums, (int64_t)work->chunks * work->groups);
+    SHEAF_POOL_COPY(pool, &work->rows, share->rows, (int64_t)work->bundles * SHEAF_LGCP_BUNDLE * work->quads);
+    SHEAF_POOL_NEW(pool, &work->chunk_sums, (int64_t)work->chunks * work->bundles * SHEAF_LGCP_BUNDLE);
     SHEAF_POOL_NEW(pool, &work->integrals, work->groups);
     SHEAF_POOL_COPY(pool, &work->by_study.starts, share->study_starts, work->studies + 1);
     SHEAF_POOL_COPY(pool, &work->by_study.links, share->by_study, share->links);
@@ -103,13 +107,8 @@ static sheaf_status make_tables(const lgcp_model *model, const sheaf_lgcp *work,
     const lgcp_domain *domain = &model->domain;
     const int width = work->torus[0] / 2 + 1;
     SHEAF_CHECK(SHEAF_NEW(&host->table, (int64_t)work->nodes.count * work->octant));
-    SHEAF_CHECK(SHEAF_NEW(&host->folds, work->plane_modes));
     SHEAF_CHECK(SHEAF_NEW(&host->places, work->cells));
     SHEAF_CHECK(SHEAF_NEW(&host->log_volumes, work->cells));
-    for (int mode = 0; mode < work->plane_modes; mode++) {
-        const int x = mode % width, y = (int)sheaf_min(mode / width, work->torus[1] - mode / width);
-        host->folds[mode] = 2 * (y * width + x) + (x > 0 && x < width - 1);
-    }
     for (int cell = 0; cell < work->cells; cell++) {
         double at[3];
         lgcp_voxel_indices(&domain->lattice, domain->voxels[cell], at);
@@ -128,6 +127,10 @@ static sheaf_status take_memory(const lgcp_model *model, const sheaf_worker *wor
     tables host = {0};
     SHEAF_TRY(lgcp_share_make(model, worker->rank, worker->size, &share));
     space->work = describe(model, &share);
+    if ((int64_t)space->work.chunks * space->work.bundles > INT32_MAX / 2)
+        SHEAF_TRY(sheaf_fail(SHEAF_BAD_INPUT,
+                             "%d distinct rows of spatial covariates are too many for %d cells; round the covariates",
+                             share.groups, space->work.cells));
     space->publications = share.publications;
     space->modes = lgcp_spectrum_floats(model) / 2;
     SHEAF_TRY(space->pool.device ? make_tables(model, &space->work, worker->device->threads, &host) : SHEAF_OK);
@@ -138,7 +141,6 @@ static sheaf_status take_memory(const lgcp_model *model, const sheaf_worker *wor
 done:
     lgcp_share_release(&share);
     free(host.table);
-    free(host.folds);
     free(host.places);
     free(host.log_volumes);
     return status;

@@ -31,5 +31,5 @@ static inline sheaf_extent lgcp_over_cells(const sheaf_lgcp *work, int planes)
 
 static inline sheaf_extent lgcp_over_modes(const sheaf_lgcp *work)
 {
-    return (sheaf_extent){work->fields, work->torus[2] * work->pieces, work->piece};
+    return (sheaf_extent){work->fields, work->mode_lines, work->piece};
 }

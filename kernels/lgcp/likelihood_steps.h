@@ -6,7 +6,7 @@
 
 SHEAF_INLINED float *sheaf_real_at(const sheaf_lgcp *work, int field, int cell)
 {
-    return (float *)work->spectra + work->places[cell] + (int64_t)field * 2 * work->plane_modes;
+    return work->fields ? (float *)work->spectra + work->places[cell] + (int64_t)field * 2 * work->plane_modes : NULL;
 }
 
 SHEAF_MAP(sheaf_lgcp_gather, sheaf_lgcp)
@@ -59,27 +59,43 @@ SHEAF_INLINED void sheaf_load_quads(sheaf_quad *target, const sheaf_quad *array,
         target[quad] = array[index * quads + quad];
 }
 
-SHEAF_INLINED float sheaf_integrate_chunk(const sheaf_lgcp *work, sheaf_index at, int quads)
+/* Short lines make small blocks, which spread evenly over a card. */
+enum { SHEAF_LGCP_RUN = 64 };
+
+/* Loads cost more than the arithmetic, so each serves several groups here, and two cells below. */
+SHEAF_INLINED void sheaf_integrate_chunk(const sheaf_lgcp *work, int chunk, int bundle, int quads)
 {
-    const int first = at.line * SHEAF_LGCP_CHUNK, end = (int)sheaf_min(first + SHEAF_LGCP_CHUNK, work->cells);
-    sheaf_quad row[4], cell[4];
-    float sum = 0;
-    sheaf_load_quads(row, work->rows, at.column, quads);
-    SHEAF_UNROLLED_BY_8
-    for (int index = first; index < end; index++) {
-        sheaf_load_quads(cell, work->exponents, index, quads);
-        sum += sheaf_cell_mass(row, cell, quads);
+    const int first = chunk * SHEAF_LGCP_CHUNK, end = (int)sheaf_min(first + SHEAF_LGCP_CHUNK, work->cells),
+              together = SHEAF_LGCP_BUNDLE / quads;
+    for (int group = bundle * SHEAF_LGCP_BUNDLE; group < (bundle + 1) * SHEAF_LGCP_BUNDLE; group += together) {
+        sheaf_quad rows[SHEAF_LGCP_BUNDLE], cell[4];
+        float sums[SHEAF_LGCP_BUNDLE] = {0};
+        sheaf_load_quads(rows, work->rows, group / together, SHEAF_LGCP_BUNDLE);
+        SHEAF_UNROLLED_BY_8
+        for (int index = first; index < end; index++) {
+            sheaf_load_quads(cell, work->exponents, index, quads);
+            SHEAF_UNROLLED
+            for (int64_t each = 0; each < together; each++)
+                sums[each] += sheaf_cell_mass(rows + each * quads, cell, quads);
+        }
+        SHEAF_UNROLLED
+        for (int each = 0; each < together; each++)
+            work->chunk_sums[(int64_t)(group + each) * work->chunks + chunk] = sums[each];
     }
-    return sum;
 }
 
-/* Over {1, chunks, groups}. */
+/* Over {1, runs of tasks, SHEAF_LGCP_RUN}. A task is a chunk and a bundle. */
 SHEAF_MAP(sheaf_lgcp_integrate, sheaf_lgcp)
 {
-    work->chunk_sums[(int64_t)at.line * work->groups + at.column] =
-        work->quads == 1   ? sheaf_integrate_chunk(work, at, 1)
-        : work->quads == 2 ? sheaf_integrate_chunk(work, at, 2)
-                           : sheaf_integrate_chunk(work, at, 4);
+    const int task = at.line * SHEAF_LGCP_RUN + at.column, chunk = task / work->bundles, bundle = task % work->bundles;
+    if (chunk >= work->chunks)
+        return;
+    if (work->quads == 1)
+        sheaf_integrate_chunk(work, chunk, bundle, 1);
+    else if (work->quads == 2)
+        sheaf_integrate_chunk(work, chunk, bundle, 2);
+    else
+        sheaf_integrate_chunk(work, chunk, bundle, 4);
 }
 
 SHEAF_INLINED void sheaf_keep_integral(const sheaf_lgcp *work, sheaf_index at, double total)
@@ -90,7 +106,7 @@ SHEAF_INLINED void sheaf_keep_integral(const sheaf_lgcp *work, sheaf_index at, d
 /* Over {1, groups, chunks}. */
 SHEAF_LINE_SUM(sheaf_lgcp_add_chunks, sheaf_lgcp, sheaf_keep_integral)
 {
-    return work->chunk_sums[(int64_t)at.column * work->groups + at.line];
+    return work->chunk_sums[(int64_t)at.line * work->chunks + at.column];
 }
 
 /* Over {1, 1, studies}. */
@@ -151,44 +167,73 @@ SHEAF_LINE_SUM(sheaf_lgcp_pull, sheaf_lgcp, sheaf_keep_pull)
     return link.weight * work->rates[link.other] * (work->effects ? work->effects[link.other] : 1);
 }
 
-SHEAF_INLINED void sheaf_subtract_expected(const sheaf_lgcp *work, int index, int quads)
+/* Over the first quarter of each line of pairs of modes. As a step it starts sooner than the device's own clearing. */
+SHEAF_MAP(sheaf_lgcp_clear_spectra, sheaf_lgcp)
 {
-    sheaf_quad row[4], cell[4];
-    float left[16];
-    sheaf_load_quads(cell, work->exponents, index, quads);
+    const int pairs = work->torus[2] * work->fields * work->plane_modes / 2;
+    const sheaf_quad zeros = {{0}};
     SHEAF_UNROLLED
-    for (int slot = 0; slot < 4 * quads; slot++)
-        left[slot] = slot <= work->fields ? work->counts[(int64_t)slot * work->cells + index] : 0;
+    for (int quarter = 0, pair = sheaf_lgcp_cell(at); quarter < 4; quarter++, pair += SHEAF_LGCP_LINE / 4)
+        if (pair < pairs)
+            ((sheaf_quad *)work->spectra)[pair] = zeros;
+}
+
+SHEAF_INLINED void sheaf_subtract_expected(const sheaf_lgcp *work, const int indices[2], int quads)
+{
+    sheaf_quad row[4], cells[2][4];
+    float left[2][16];
+    SHEAF_UNROLLED
+    for (int side = 0; side < 2; side++) {
+        sheaf_load_quads(cells[side], work->exponents, indices[side], quads);
+        SHEAF_UNROLLED
+        for (int slot = 0; slot < 4 * quads; slot++)
+            left[side][slot] = slot <= work->fields ? work->counts[(int64_t)slot * work->cells + indices[side]] : 0;
+    }
     SHEAF_UNROLLED_BY_8
     for (int group = 0; group < work->groups; group++) {
         sheaf_load_quads(row, work->rows, group, quads);
-        const float mass = row[0].values[0] * sheaf_cell_mass(row, cell, quads);
-        left[0] -= mass;
         SHEAF_UNROLLED
-        for (int slot = 1; slot < 4 * quads; slot++)
-            left[slot] -= mass * row[slot / 4].values[slot % 4];
+        for (int side = 0; side < 2; side++) {
+            const float mass = row[0].values[0] * sheaf_cell_mass(row, cells[side], quads);
+            SHEAF_UNROLLED
+            for (int slot = 0; slot < 4 * quads; slot++)
+                left[side][slot] -= slot ? mass * row[slot / 4].values[slot % 4] : mass;
+        }
     }
     SHEAF_UNROLLED
-    for (int slot = 0; slot < 4 * quads; slot++)
-        if (slot <= work->fields) {
-            work->residuals[(int64_t)slot * work->cells + index] = left[slot];
-            if (slot > 0)
-                *sheaf_real_at(work, slot - 1, index) = left[slot];
+    for (int side = 0; side < 2; side++) {
+        float *real = sheaf_real_at(work, 0, indices[side]);
+        SHEAF_UNROLLED
+        for (int64_t slot = 0; slot < 4 * (int64_t)quads; slot++) {
+            if (slot <= work->fields)
+                work->residuals[slot * work->cells + indices[side]] = left[side][slot];
+            if (slot > 0 && slot <= work->fields)
+                real[(slot - 1) * 2 * work->plane_modes] = left[side][slot];
         }
+    }
 }
 
-/* Also lays them into the cleared spectra. */
-SHEAF_MAP(sheaf_lgcp_find_residuals, sheaf_lgcp)
+/* Over {1, runs of twice that many cells, SHEAF_LGCP_RUN}. It also lays them into the cleared spectra. A kernel takes
+ * the registers of its widest branch, so few fields have one of their own. */
+SHEAF_INLINED void sheaf_find_residuals(const sheaf_lgcp *work, sheaf_index at, int quads)
 {
-    const int cell = sheaf_lgcp_cell(at);
-    if (cell >= work->cells)
-        return;
-    if (work->quads == 1)
-        sheaf_subtract_expected(work, cell, 1);
-    else if (work->quads == 2)
-        sheaf_subtract_expected(work, cell, 2);
+    const int first = 2 * SHEAF_LGCP_RUN * at.line + at.column;
+    const int indices[] = {first, first + SHEAF_LGCP_RUN < work->cells ? first + SHEAF_LGCP_RUN : first};
+    if (first < work->cells)
+        sheaf_subtract_expected(work, indices, quads);
+}
+
+SHEAF_MAP(sheaf_lgcp_residuals_of_few, sheaf_lgcp)
+{
+    sheaf_find_residuals(work, at, 1);
+}
+
+SHEAF_MAP(sheaf_lgcp_residuals_of_many, sheaf_lgcp)
+{
+    if (work->quads == 2)
+        sheaf_find_residuals(work, at, 2);
     else
-        sheaf_subtract_expected(work, cell, 4);
+        sheaf_find_residuals(work, at, 4);
 }
 
 /* Over the fields, once a team has summed them. */

@@ -1,30 +1,57 @@
-/* The fields' part of a step, over {fields, z times pieces, piece}; and the scalars'. */
+/* The fields' part of a step, over {fields, mode lines, piece} of the octant; and the scalars'. */
 #pragma once
 
 #include "kernels/device/random.h"
 #include "kernels/lgcp/state.h"
 
-typedef struct {
-    int z, in_plane, index;
-    int octant, weight; /* which is 0 beyond the plane */
-} sheaf_mode;
+enum { SHEAF_ORBIT = 4 };
 
-SHEAF_INLINED sheaf_mode sheaf_mode_at(const sheaf_lgcp *work, sheaf_index at)
+/* The modes with one eigenvalue: a mode of the octant, and its mirror images in y, in z and in both. A thread takes
+ * them together, so that it has many loads in flight and reads the table once. */
+typedef struct {
+    int modes[SHEAF_ORBIT];
+    bool has[SHEAF_ORBIT]; /* false for an image that is the mode itself, and for all beyond the plane */
+    int octant;
+    float weight; /* 2 if the half spectrum lacks their conjugates, and otherwise 1 */
+} sheaf_orbit;
+
+SHEAF_INLINED sheaf_orbit sheaf_orbit_at(const sheaf_lgcp *work, sheaf_index at)
 {
-    sheaf_mode mode = {at.line / work->pieces, at.line % work->pieces * work->piece + at.column};
-    if (mode.in_plane >= work->plane_modes)
-        return mode;
-    const int fold = work->folds[mode.in_plane];
-    mode.index = (mode.z * work->fields + at.plane) * work->plane_modes + mode.in_plane;
-    mode.octant = (2 * mode.z > work->torus[2] ? work->torus[2] - mode.z : mode.z) * work->octant_plane + (fold >> 1);
-    mode.weight = 1 + (fold & 1);
-    return mode;
+    const int *torus = work->torus, width = torus[0] / 2 + 1;
+    const int z = at.line / work->pieces, place = at.line % work->pieces * work->piece + at.column;
+    const bool inside = place < work->octant_plane;
+    const int y = inside ? place / width : 0, x = inside ? place % width : 0;
+    const int ys[2] = {y, y ? torus[1] - y : 0}, zs[2] = {z, z ? torus[2] - z : 0};
+    sheaf_orbit orbit = {{0}, {0}, z * work->octant_plane + y * width + x, x > 0 && x < width - 1 ? 2.0f : 1.0f};
+    SHEAF_UNROLLED
+    for (int image = 0; image < SHEAF_ORBIT; image++) {
+        orbit.modes[image] = (zs[image / 2] * work->fields + at.plane) * work->plane_modes + ys[image % 2] * width + x;
+        orbit.has[image] = inside && (image % 2 == 0 || ys[1] != y) && (image / 2 == 0 || zs[1] != z);
+    }
+    return orbit;
 }
 
-/* The root of a mode's eigenvalue, and its derivative by log rho. */
-SHEAF_INLINED sheaf_pair sheaf_mode_root(const sheaf_lgcp *work, const sheaf_blend *blend, sheaf_mode mode)
+SHEAF_INLINED void sheaf_orbit_load(const sheaf_orbit *orbit, const sheaf_pair *spectra, sheaf_pair values[SHEAF_ORBIT])
 {
-    const sheaf_pair *entry = work->table + (int64_t)blend->node * work->octant + mode.octant;
+    const sheaf_pair none = {0, 0};
+    SHEAF_UNROLLED
+    for (int image = 0; image < SHEAF_ORBIT; image++)
+        values[image] = orbit->has[image] ? spectra[orbit->modes[image]] : none;
+}
+
+SHEAF_INLINED void sheaf_orbit_store(const sheaf_orbit *orbit, const sheaf_pair values[SHEAF_ORBIT],
+                                     sheaf_pair *spectra)
+{
+    SHEAF_UNROLLED
+    for (int image = 0; image < SHEAF_ORBIT; image++)
+        if (orbit->has[image])
+            spectra[orbit->modes[image]] = values[image];
+}
+
+/* The root of its eigenvalue, and the derivative of that by log rho. */
+SHEAF_INLINED sheaf_pair sheaf_orbit_root(const sheaf_lgcp *work, const sheaf_blend *blend, const sheaf_orbit *orbit)
+{
+    const sheaf_pair *entry = work->table + (int64_t)blend->node * work->octant + orbit->octant;
     const sheaf_pair lower = entry[0], upper = entry[work->octant];
     const sheaf_pair root = {
         blend->value[0] * lower.x + blend->value[1] * lower.y + blend->value[2] * upper.x + blend->value[3] * upper.y,
@@ -32,41 +59,52 @@ SHEAF_INLINED sheaf_pair sheaf_mode_root(const sheaf_lgcp *work, const sheaf_ble
     return root;
 }
 
+SHEAF_INLINED void sheaf_add_times(sheaf_pair *target, float factor, sheaf_pair value)
+{
+    target->x += factor * value.x, target->y += factor * value.y;
+}
+
 SHEAF_MAP(sheaf_lgcp_colour, sheaf_lgcp)
 {
-    const sheaf_mode mode = sheaf_mode_at(work, at);
-    if (mode.weight == 0)
-        return;
+    const sheaf_orbit orbit = sheaf_orbit_at(work, at);
     const sheaf_blend blend = work->blends[at.plane];
-    const float root = sheaf_mode_root(work, &blend, mode).x;
-    const sheaf_pair q = work->q[mode.index], coloured = {root * q.x, root * q.y};
-    work->spectra[mode.index] = coloured;
+    sheaf_pair q[SHEAF_ORBIT];
+    sheaf_orbit_load(&orbit, work->q, q);
+    const float root = sheaf_orbit_root(work, &blend, &orbit).x;
+    SHEAF_UNROLLED
+    for (int image = 0; image < SHEAF_ORBIT; image++)
+        q[image].x *= root, q[image].y *= root;
+    sheaf_orbit_store(&orbit, q, work->spectra);
 }
 
 SHEAF_INLINED void sheaf_keep_range_term(const sheaf_lgcp *work, sheaf_index at, double total)
 {
-    work->range_terms[at.plane * work->torus[2] * work->pieces + at.line] = total;
+    work->range_terms[at.plane * work->mode_lines + at.line] = total;
 }
 
 /* Kicks by the transformed residuals, and then follows the prior exactly. The sum is by Parseval's theorem. */
 SHEAF_LINE_SUM(sheaf_lgcp_move_fields, sheaf_lgcp, sheaf_keep_range_term)
 {
-    const sheaf_mode mode = sheaf_mode_at(work, at);
-    if (mode.weight == 0)
-        return 0;
+    const sheaf_orbit orbit = sheaf_orbit_at(work, at);
     const sheaf_blend blend = work->blends[at.plane];
     const sheaf_motion motion = *work->motion;
-    const sheaf_pair root = sheaf_mode_root(work, &blend, mode), residual = work->spectra[mode.index];
-    sheaf_pair q = work->q[mode.index], p = work->p[mode.index];
-    const float term = (float)mode.weight * blend.sigma * root.y * (residual.x * q.x + residual.y * q.y);
-    const float force = motion.kick * blend.sigma * root.x;
-    p.x += force * residual.x, p.y += force * residual.y;
-    q.x += motion.tangent * p.x, q.y += motion.tangent * p.y;
-    p.x -= motion.sine * q.x, p.y -= motion.sine * q.y;
-    q.x += motion.tangent * p.x, q.y += motion.tangent * p.y;
-    work->q[mode.index] = q;
-    work->p[mode.index] = p;
-    return term;
+    sheaf_pair residuals[SHEAF_ORBIT], q[SHEAF_ORBIT], p[SHEAF_ORBIT];
+    sheaf_orbit_load(&orbit, work->spectra, residuals);
+    sheaf_orbit_load(&orbit, work->q, q);
+    sheaf_orbit_load(&orbit, work->p, p);
+    const sheaf_pair root = sheaf_orbit_root(work, &blend, &orbit);
+    float product = 0;
+    SHEAF_UNROLLED
+    for (int image = 0; image < SHEAF_ORBIT; image++) {
+        product += residuals[image].x * q[image].x + residuals[image].y * q[image].y;
+        sheaf_add_times(p + image, motion.kick * blend.sigma * root.x, residuals[image]);
+        sheaf_add_times(q + image, motion.tangent, p[image]);
+        sheaf_add_times(p + image, -motion.sine, q[image]);
+        sheaf_add_times(q + image, motion.tangent, p[image]);
+    }
+    sheaf_orbit_store(&orbit, q, work->q);
+    sheaf_orbit_store(&orbit, p, work->p);
+    return orbit.weight * blend.sigma * root.y * product;
 }
 
 typedef struct {
@@ -75,38 +113,37 @@ typedef struct {
     sheaf_random first; /* the stream of mode 0 */
 } sheaf_lgcp_noise;
 
-/* The spectrum of real white noise, with no transform. In the planes that hold a mode and its mirror image, both draw
- * from the stream of the earlier one. */
+/* The spectrum of real white noise, with no transform. Where the half spectrum has a mode's conjugate, that is its
+ * image in both y and z. */
 SHEAF_MAP(sheaf_lgcp_draw_noise, sheaf_lgcp_noise)
 {
-    const int *torus = work->lgcp.torus, width = torus[0] / 2 + 1;
-    const sheaf_mode mode = sheaf_mode_at(&work->lgcp, at);
-    if (mode.weight == 0)
-        return;
-    int source = mode.index;
-    float real = (float)M_SQRT1_2, imaginary = real;
-    if (mode.weight == 1) {
-        const int z = (torus[2] - mode.z) % torus[2], y = (torus[1] - mode.in_plane / width) % torus[1];
-        const int mirror =
-            (z * work->lgcp.fields + at.plane) * work->lgcp.plane_modes + y * width + mode.in_plane % width;
-        if (mirror == source)
-            real = 1, imaginary = 0;
-        else if (mirror < source)
-            source = mirror, imaginary = -imaginary;
+    const sheaf_orbit orbit = sheaf_orbit_at(&work->lgcp, at);
+    sheaf_pair values[SHEAF_ORBIT];
+    SHEAF_UNROLLED
+    for (int image = 0; image < SHEAF_ORBIT; image++) {
+        const int own = orbit.modes[image],
+                  conjugate = orbit.weight == 1 ? orbit.modes[SHEAF_ORBIT - 1 - image] : INT32_MAX;
+        sheaf_random stream = work->first;
+        stream.element += (uint64_t)sheaf_min(own, conjugate);
+        values[image].x = values[image].y = 0;
+        if (orbit.has[image])
+            sheaf_random_normals(&stream, &values[image].x, &values[image].y);
+        values[image].x *= own == conjugate ? 1 : (float)M_SQRT1_2;
+        values[image].y *= own == conjugate ? 0 : own < conjugate ? (float)M_SQRT1_2 : -(float)M_SQRT1_2;
     }
-    sheaf_random stream = work->first;
-    sheaf_pair value;
-    stream.element += (uint64_t)source;
-    sheaf_random_normals(&stream, &value.x, &value.y);
-    value.x *= real, value.y *= imaginary;
-    work->values[mode.index] = value;
+    sheaf_orbit_store(&orbit, values, work->values);
 }
 
 SHEAF_SUM(sheaf_lgcp_noise_energy, sheaf_lgcp_noise)
 {
-    const sheaf_mode mode = sheaf_mode_at(&work->lgcp, at);
-    const sheaf_pair value = work->values[mode.index];
-    return mode.weight * ((double)value.x * value.x + (double)value.y * value.y) / 2;
+    const sheaf_orbit orbit = sheaf_orbit_at(&work->lgcp, at);
+    sheaf_pair values[SHEAF_ORBIT];
+    float squares = 0;
+    sheaf_orbit_load(&orbit, work->values, values);
+    SHEAF_UNROLLED
+    for (int image = 0; image < SHEAF_ORBIT; image++)
+        squares += values[image].x * values[image].x + values[image].y * values[image].y;
+    return orbit.weight * squares / 2;
 }
 
 /* What the fields' steps need of a scalar. */
@@ -156,7 +193,7 @@ SHEAF_INLINED void sheaf_move_scalar(const sheaf_lgcp *work, sheaf_index at, dou
 SHEAF_LINE_SUM(sheaf_lgcp_move_scalars, sheaf_lgcp, sheaf_move_scalar)
 {
     const int coefficient = at.line - work->columns, field = coefficient - work->rasters - work->fields,
-              lines = work->torus[2] * work->pieces;
+              lines = work->mode_lines;
     if (field >= 0)
         return at.column < lines ? work->range_terms[field * lines + at.column] : 0;
     if (coefficient >= 0)

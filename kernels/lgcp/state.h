@@ -8,8 +8,8 @@
 
 enum { SHEAF_MOST_FIELDS = 15 };
 
-/* The cells, or the modes, of a step's line; and the cells that one thread integrates over. */
-enum { SHEAF_LGCP_LINE = 1024, SHEAF_LGCP_CHUNK = 128 };
+/* The cells of a step's line; and the cells and the groups that one thread integrates over. */
+enum { SHEAF_LGCP_LINE = 1024, SHEAF_LGCP_CHUNK = 64, SHEAF_LGCP_BUNDLE = 4 };
 
 /* Aligned, so that a card loads them whole. */
 typedef struct __attribute__((aligned(8))) {
@@ -65,9 +65,10 @@ typedef struct {
     sheaf_motion *motion;
     sheaf_blend *blends;
 
-    int torus[3], plane_modes, pieces, piece; /* a plane's modes are cut into pieces, which are a step's lines */
-    const int *folds; /* of a plane's modes: twice the place in the octant, plus 1 if it counts twice */
+    int torus[3], plane_modes;
     int octant, octant_plane;
+    int pieces, piece; /* a plane of the octant is cut into pieces, which are a step's lines */
+    int mode_lines;
     sheaf_nodes nodes;
     const sheaf_pair *table;
     sheaf_pair *q, *p, *spectra; /* the last is transformed in place */
@@ -83,10 +84,10 @@ typedef struct {
     float *residuals;                         /* the same, less what is expected; and then the gradient by beta */
     double *cell_terms;                       /* [raster or field][line] of the gradient by its coefficient */
 
-    int groups, chunks;
-    sheaf_quad *rows;  /* [group][quads]: W, and then the spatial covariates */
-    float *chunk_sums; /* [chunk][group] */
-    double *integrals; /* S */
+    int groups, bundles, chunks; /* the last bundle is filled up with rows of zeros */
+    sheaf_quad *rows;            /* [group][quads]: W, and then the spatial covariates */
+    float *chunk_sums;           /* [group][chunk] */
+    double *integrals;           /* S */
     sheaf_links by_study, by_group;
 
     int studies, publications;          /* this rank's, with each publication's studies together */
