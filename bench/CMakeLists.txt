@@ -1,4 +1,4 @@
-foreach(name projectors solvers cleaning)
+foreach(name projectors solvers cleaning lgcp_step)
     add_executable(bench_${name} ${name}.c timing.c)
-    target_link_libraries(bench_${name} PRIVATE sheaf_trials sheaf_jobs)
+    target_link_libraries(bench_${name} PRIVATE sheaf_trials)
 endforeach()

@@ -46,28 +46,15 @@ def simulate(program: str, wm: Path) -> str:
     return f"many_points.csv {model}"
 
 
-def count_steps(name: str) -> int:
-    with h5py.File(name) as file:
-        return int(file["sample_stats/n_steps"][()].sum() + file["warmup_sample_stats/n_steps"][()].sum())
-
-
-def step_milliseconds(program: str, options: str) -> float:
-    """All of an iteration counts. The difference of two runs leaves the start-up out."""
-    measured = []
-    for draws in 2, 200:
-        log = sheaf(program, f"lgcp {options} --chains 1 --warmup 40 --draws {draws} -o steps.h5")[1]
-        measured.append((float(re.findall(r"computing ([\d.]+) s", log)[0]), count_steps("steps.h5")))
-    return 1e3 * (measured[1][0] - measured[0][0]) / (measured[1][1] - measured[0][1])
-
-
 def time_steps(program: str, wm: Path) -> None:
-    print("ms a step; recorded on an H200, the original takes 4.13, and NumPyro 0.605 and 1.33")
+    print("Recorded on an H200, a step takes the original 4.13 ms, and NumPyro 0.605 ms or on the large torus 1.33.")
     for name, options in {
         "wm": wm_options(wm),
         "wm on 144 x 192 x 144": f"{wm_options(wm)} --torus 144,192,144",
         f"{STUDIES} studies": simulate(program, wm),
     }.items():
-        print(f"{name}: {step_milliseconds(program, options):.3f}", flush=True)
+        timer = Path(program).parent / "bench" / "bench_lgcp_step"
+        print(f"{name}: {subprocess.check_output([timer, *options.split()], text=True).splitlines()[-1]}", flush=True)
 
 
 def time_fit(program: str, wm: Path) -> None:
@@ -80,12 +67,12 @@ def time_fit(program: str, wm: Path) -> None:
             if abs(float(row["mean"]) - float(known["mean"])) > 0.2 * float(known["sd"]):
                 sys.exit(f"{row['name']} is wrong")
     ess = min(float(row[kind]) for row in rows.values() for kind in ("ess_bulk", "ess_tail"))
-    print(*re.findall(r"chains: .*", log), sep="\n")
     r_hat = max(float(row["r_hat"]) for row in rows.values())
-    print(
-        f"{seconds:.1f} s and {count_steps('fit.h5')} steps; worst R-hat {r_hat:.4f}, "
-        f"worst ESS {ess:.0f}, or {ess / seconds:.1f} a second"
-    )
+    with h5py.File("fit.h5") as file:
+        warmup, kept = (file[f"{group}sample_stats/n_steps"][()].sum() for group in ("warmup_", ""))
+    print(*re.findall(r"chains: .*", log), sep="\n")
+    print(f"{seconds:.1f} s, or {1e3 * seconds / (warmup + kept):.3f} ms for each step; worst R-hat {r_hat:.4f}")
+    print(f"worst ESS {ess:.0f}: {ess / seconds:.1f} a second, and {1e3 * ess / kept:.1f} in 1000 steps of the draws")
 
 
 def main() -> None:

@@ -9,7 +9,7 @@ file(GLOB programs CONFIGURE_DEPENDS test_*.c)
 foreach(source IN LISTS programs)
     cmake_path(GET source STEM name)
     add_executable(${name} ${source})
-    target_link_libraries(${name} PRIVATE sheaf_trials sheaf_jobs PkgConfig::CMOCKA)
+    target_link_libraries(${name} PRIVATE sheaf_trials PkgConfig::CMOCKA)
     add_test(NAME ${name} COMMAND ${name})
 endforeach()
 

@@ -1,62 +1,40 @@
 /* The point process's spectrum, gradient and integrator. */
-#include "jobs/lgcp/dynamics.h"
-#include "mpi/team.h"
-#include "src/command_line.h"
+#include "tests/lgcp_trial.h"
 #include "tests/unit.h"
 
 #include <omp.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-typedef struct {
-    lgcp_options options;
-    lgcp_model model;
-    sheaf_worker worker;
-    lgcp_dynamics dynamics;
-    char line[4 * PATH_MAX];
-    double position[HMC_MOST_SCALARS], momentum[HMC_MOST_SCALARS], variances[HMC_MOST_SCALARS];
-} trial;
-
 /* `line` is the arguments of sheaf lgcp. */
-static trial *begin(const char *line)
+static lgcp_trial *begin(char *line)
 {
-    trial *given = calloc(1, sizeof *given);
+    lgcp_trial *given = calloc(1, sizeof *given);
+    sheaf_device *device = NULL;
     char *words[64];
-    int count = 0, files = 0;
+    int count = 0;
     assert_non_null(given);
-    snprintf(given->line, sizeof given->line, "%s", line);
-    for (char *rest = given->line; rest;)
-        words[count++] = strsep(&rest, " ");
-    const sheaf_option_group groups[] = {
-        {lgcp_model_options, &given->options}, {lgcp_fit_options, &given->options}, {0}};
-    assert_ok(sheaf_flags_parse(groups, count, words, &files));
-    assert_ok(lgcp_model_read(&given->options, (const char *const *)words, files, &(sheaf_log){0}, &given->model));
-    given->worker.size = 1;
-    assert_ok(sheaf_device_open(sheaf_card_count() ? SHEAF_CUDA : SHEAF_CPU, 0, omp_get_max_threads(),
-                                &given->worker.device));
-    assert_ok(sheaf_team_split(NULL, 1, &given->worker.team));
-    assert_ok(lgcp_dynamics_begin(&given->dynamics, &given->model, &given->worker, 0));
-    for (int index = 0; index < given->model.parameter_count; index++)
-        given->variances[index] = 1e-3;
+    while (line)
+        words[count++] = strsep(&line, " ");
+    assert_ok(sheaf_device_open(sheaf_card_count() ? SHEAF_CUDA : SHEAF_CPU, 0, omp_get_max_threads(), &device));
+    assert_ok(lgcp_trial_begin(given, device, count, words));
     return given;
 }
 
-static void end(trial *given)
+static void end(lgcp_trial *given)
 {
-    lgcp_dynamics_end(&given->dynamics);
-    sheaf_team_destroy(given->worker.team);
+    lgcp_trial_end(given);
     sheaf_device_close(given->worker.device);
-    lgcp_model_release(&given->model);
     free(given);
 }
 
-static int64_t spectrum_bytes(const trial *given)
+static int64_t spectrum_bytes(const lgcp_trial *given)
 {
     return given->dynamics.space.modes * (int64_t)sizeof(sheaf_pair);
 }
 
 /* For the caller to free. */
-static sheaf_pair *download(const trial *given, const sheaf_pair *spectra)
+static sheaf_pair *download(const lgcp_trial *given, const sheaf_pair *spectra)
 {
     sheaf_pair *values = NULL;
     assert_ok(SHEAF_NEW(&values, given->dynamics.space.modes));
@@ -64,13 +42,13 @@ static sheaf_pair *download(const trial *given, const sheaf_pair *spectra)
     return values;
 }
 
-static void upload(const trial *given, sheaf_pair *spectra, const sheaf_pair *values)
+static void upload(const lgcp_trial *given, sheaf_pair *spectra, const sheaf_pair *values)
 {
     assert_ok(sheaf_device_copy_now(given->worker.device, spectra, values, spectrum_bytes(given)));
 }
 
 /* A path of no steps is half a kick, so from rest it leaves the gradient in the momenta. */
-static void find_gradient(trial *given)
+static void find_gradient(lgcp_trial *given)
 {
     const hmc_path path = {2, 0, 0, given->variances, given->position, given->momentum};
     memset(given->momentum, 0, sizeof given->momentum);
@@ -114,7 +92,7 @@ static float known_noise(uint64_t number)
 }
 
 /* Returns half its squares. */
-static double rest_at_known_noise(const trial *given)
+static double rest_at_known_noise(const lgcp_trial *given)
 {
     enum { X = 144, Y = 192, Z = 144, FIELDS = 3, CELLS = X * Y * Z };
     sheaf_device *device = given->worker.device;
@@ -187,7 +165,7 @@ static void check_wm(const known_gradient *known)
              "--publications lgcp/wm/paper.txt "
              "--spatial 1,2,3 --global 4 --torus 144,192,144 --publication-effects %s",
              known->effects);
-    trial *given = begin(line);
+    lgcp_trial *given = begin(line);
     const double energy = rest_at_known_noise(given);
     memcpy(given->position, position, sizeof position);
     find_gradient(given);
@@ -238,7 +216,7 @@ static double uniform(uint64_t element)
 }
 
 /* A window with cut cells, a raster, and so many ages that their integrals are interpolated. */
-static trial *begin_small(const char *spatial)
+static lgcp_trial *begin_small(const char *spatial)
 {
     char folder[] = "/tmp/sheaf-XXXXXX", line[256];
     assert_int_equal(chdir(mkdtemp(folder)), 0);
@@ -256,10 +234,8 @@ static trial *begin_small(const char *spatial)
     snprintf(line, sizeof line,
              "points.csv --studies points.csv --window 0,11,0,7 --rasters raster.csv --phi 1.5,3 --spatial %s",
              spatial);
-    trial *given = begin(line);
+    lgcp_trial *given = begin(line);
     assert_int_equal(unlink("points.csv") | unlink("raster.csv") | rmdir(folder), 0);
-    lgcp_start_position(&given->model, 0, 0, given->position);
-    assert_ok(lgcp_dynamics_draw_start(&given->dynamics));
     return given;
 }
 
@@ -267,7 +243,7 @@ static const char *const small_designs[] = {"intercept,age", "kind,age", "interc
                                             "age --global intercept", "none --global kind,age"};
 
 /* From the definition, with the fields as the device has them. */
-static double log_likelihood(const trial *given)
+static double log_likelihood(const lgcp_trial *given)
 {
     const lgcp_model *model = &given->model;
     const lgcp_design *design = &model->design;
@@ -300,7 +276,7 @@ static void log_posterior_follows_its_definition(void **unused)
 {
     (void)unused;
     for (int design = 0; design < SHEAF_COUNT(small_designs); design++) {
-        trial *given = begin_small(small_designs[design]);
+        lgcp_trial *given = begin_small(small_designs[design]);
         double prior = 0;
         for (int index = 0; index < lgcp_parameters_of(&given->model, LGCP_RHO).first; index++)
             prior -= pow(given->position[index], 2) / 2000;
@@ -315,7 +291,7 @@ static void gradient_matches_differences(void **unused)
 {
     (void)unused;
     for (int design = 0; design < SHEAF_COUNT(small_designs); design++) {
-        trial *given = begin_small(small_designs[design]);
+        lgcp_trial *given = begin_small(small_designs[design]);
         find_gradient(given);
         for (int index = 0; index < given->model.parameter_count; index++) {
             double difference = 0;
@@ -332,7 +308,7 @@ static void gradient_matches_differences(void **unused)
 }
 
 /* From the resting state, with the same momenta each time. */
-static double energy_error(trial *given, double step, int steps)
+static double energy_error(lgcp_trial *given, double step, int steps)
 {
     const hmc_target target = lgcp_dynamics_target(&given->dynamics);
     double energies[2];
@@ -348,7 +324,7 @@ static double energy_error(trial *given, double step, int steps)
 static void halving_the_step_quarters_the_error(void **unused)
 {
     (void)unused;
-    trial *given = begin_small(small_designs[0]);
+    lgcp_trial *given = begin_small(small_designs[0]);
     assert_near(energy_error(given, 0.02, 10) / energy_error(given, 0.01, 20), 4, 0.2);
     end(given);
 }
@@ -356,7 +332,7 @@ static void halving_the_step_quarters_the_error(void **unused)
 static void a_reversed_path_returns(void **unused)
 {
     (void)unused;
-    trial *given = begin_small(small_designs[0]);
+    lgcp_trial *given = begin_small(small_designs[0]);
     const int count = given->model.parameter_count;
     double start[HMC_MOST_SCALARS];
     lgcp_start_position(&given->model, 0, 0, start);
@@ -387,7 +363,7 @@ static void the_mean_of_exp_minus_the_error_is_one(void **unused)
 {
     (void)unused;
     enum { WARMUP = 200, DRAWS = 1500 };
-    trial *given = begin_small(small_designs[0]);
+    lgcp_trial *given = begin_small(small_designs[0]);
     const hmc_target target = lgcp_dynamics_target(&given->dynamics);
     const int count = target.scalars;
     hmc_chain *chain = calloc((size_t)hmc_chain_doubles(count), sizeof(double));

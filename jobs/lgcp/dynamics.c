@@ -45,9 +45,7 @@ static sheaf_status find_residuals(const lgcp_dynamics *dynamics)
     SHEAF_CHECK(sheaf_lgcp_expect(device, work, in_a_line(work->studies)));
     SHEAF_CHECK(sheaf_lgcp_weigh(device, work, in_a_line(work->effects ? work->publications : 0)));
     SHEAF_CHECK(sheaf_lgcp_pull(device, work, (sheaf_extent){1, work->columns + work->groups, work->studies}));
-    SHEAF_CHECK(sheaf_lgcp_clear_spectra(
-        device, work,
-        (sheaf_extent){1, (int)sheaf_ceil_div(dynamics->space.modes / 2, SHEAF_LGCP_LINE), SHEAF_LGCP_LINE / 4}));
+    SHEAF_CHECK(work->fields ? device->ops->clear(device, work->spectra, spectrum_bytes(dynamics)) : SHEAF_OK);
     SHEAF_CHECK((work->quads == 1 ? sheaf_lgcp_residuals_of_few : sheaf_lgcp_residuals_of_many)(
         device, work,
         (sheaf_extent){1, (int)sheaf_ceil_div(work->cells, 2 * (int64_t)SHEAF_LGCP_RUN), SHEAF_LGCP_RUN}));

@@ -60,7 +60,7 @@ const sheaf_option lgcp_fit_options[] = {
     {"prior-only", SHEAF_FLAG, FIELD(prior_only), NULL, "Leave the likelihood out"},
     {"chains", SHEAF_INTEGER, FIELD(chains), "N", "Independent chains, which are dealt to the ranks", "4", .min = 1,
      .max = 4096},
-    {"warmup", SHEAF_INTEGER, FIELD(warmup), "N", "Iterations in which each chain tunes itself", "500", .min = 20,
+    {"warmup", SHEAF_INTEGER, FIELD(warmup), "N", "Iterations in which each chain tunes itself", "400", .min = 20,
      .max = 1e6},
     {"draws", SHEAF_INTEGER, FIELD(draws), "N",
      "Iterations that each keeps. Default: 2000, or with --extend twice as many as before", .min = 2, .max = 1e7},

@@ -4,34 +4,10 @@
 extern "C++" {
 #include "kernels/device/cuda.cuh"
 
-/* From Hopper on, a step's blocks are started while the step before it runs, and wait here until that has finished. For
- * small steps the start is half of the time. */
-__device__ inline void await_turn()
-{
-#if __CUDA_ARCH__ >= 900
-    cudaGridDependencySynchronize();
-    cudaTriggerProgrammaticLaunchCompletion();
-#endif
-}
-
-template <auto KERNEL, typename... Arguments>
-sheaf_status launch_step(sheaf_device *device, int64_t blocks, int threads, const char *name, Arguments... arguments)
-{
-    static const bool awaits = [] {
-        cudaFuncAttributes compiled;
-        return cudaFuncGetAttributes(&compiled, KERNEL) == cudaSuccess && compiled.ptxVersion >= 90;
-    }();
-    cudaLaunchAttribute early = {cudaLaunchAttributeProgrammaticStreamSerialization};
-    early.val.programmaticStreamSerializationAllowed = true;
-    const cudaLaunchConfig_t launch = {dim3(blocks), dim3(threads), 0, sheaf_stream(device), &early, awaits};
-    return blocks > 0 ? sheaf_cuda_check(cudaLaunchKernelEx(&launch, KERNEL, arguments...), name) : SHEAF_OK;
-}
-
 /* A block takes a stretch of one line. */
 template <typename Work, void (*BODY)(const Work *, sheaf_index)>
 __global__ void map_kernel(const __grid_constant__ Work work, sheaf_extent extent, int stretch, unsigned stretches)
 {
-    await_turn();
     const int line = blockIdx.x / stretches, first = blockIdx.x % stretches * stretch;
     sheaf_index at = {line / extent.lines, line % extent.lines, first + static_cast<int>(threadIdx.x)};
     for (; at.column < min(first + stretch, extent.columns); at.column += blockDim.x)
@@ -49,8 +25,9 @@ sheaf_status launch_map(sheaf_device *device, const Work *work, sheaf_extent ext
     const int threads =
         sheaf_clamp(sheaf_round_up(sheaf_ceil_div(extent.columns, rounds), SHEAF_WARP), 2 * SHEAF_WARP, SHEAF_BLOCK);
     const unsigned stretches = sheaf_blocks(extent.columns, rounds * threads);
-    return launch_step<map_kernel<Work, BODY>>(device, lines * stretches, threads, name, *work, extent,
-                                               rounds * threads, stretches);
+    map_kernel<Work, BODY>
+        <<<lines * stretches, threads, 0, sheaf_stream(device)>>>(*work, extent, rounds * threads, stretches);
+    return sheaf_launched(name);
 }
 
 template <double (*COMBINE)(double, double)>
@@ -65,7 +42,6 @@ __device__ double across_warp(double total)
 template <typename Work, double (*BODY)(const Work *, sheaf_index), double (*COMBINE)(double, double)>
 __global__ void fold_kernel(const __grid_constant__ Work work, sheaf_extent extent, double total, double *totals)
 {
-    await_turn();
     const int line = sheaf_thread_index() / SHEAF_WARP;
     if (line >= extent.planes * extent.lines)
         return;
@@ -82,10 +58,10 @@ template <typename Work, double (*BODY)(const Work *, sheaf_index), void (*FINIS
 __global__ void line_sum_kernel(const __grid_constant__ Work work, sheaf_extent extent)
 {
     __shared__ double warps[SHEAF_BLOCK / SHEAF_WARP];
-    await_turn();
     const int line = blockIdx.x;
     sheaf_index at = {line / extent.lines, line % extent.lines, static_cast<int>(threadIdx.x)};
     double total = 0;
+#pragma unroll 4
     for (; at.column < extent.columns; at.column += blockDim.x)
         total += BODY(&work, at);
     total = across_warp<sheaf_add>(total);
@@ -103,8 +79,10 @@ template <typename Work, double (*BODY)(const Work *, sheaf_index), void (*FINIS
 sheaf_status launch_line_sum(sheaf_device *device, const Work *work, sheaf_extent extent, const char *name)
 {
     const int threads = sheaf_clamp(sheaf_round_up(extent.columns, SHEAF_WARP), SHEAF_WARP, SHEAF_BLOCK);
-    return launch_step<line_sum_kernel<Work, BODY, FINISH>>(device, extent.planes * extent.lines, threads, name, *work,
-                                                            extent);
+    if (extent.planes * extent.lines > 0)
+        line_sum_kernel<Work, BODY, FINISH>
+            <<<extent.planes * extent.lines, threads, 0, sheaf_stream(device)>>>(*work, extent);
+    return sheaf_launched(name);
 }
 
 struct line_totals {
@@ -122,12 +100,13 @@ sheaf_status launch_fold(sheaf_device *device, const Work *work, sheaf_extent ex
                          const char *name)
 {
     constexpr int WARPS = SHEAF_BLOCK / SHEAF_WARP;
-    SHEAF_CHECK(
-        (launch_step<fold_kernel<Work, BODY, COMBINE>>(device, sheaf_ceil_div(extent.planes * extent.lines, WARPS),
-                                                       SHEAF_BLOCK, name, *work, extent, start, totals.lines)));
-    return launch_step<fold_kernel<line_totals, line_totals::read, COMBINE>>(
-        device, sheaf_ceil_div(extent.planes, WARPS), SHEAF_BLOCK, name, line_totals{totals.lines, extent.lines},
-        sheaf_extent{extent.planes, 1, extent.lines}, start, totals.planes);
+    const cudaStream_t stream = sheaf_stream(device);
+    fold_kernel<Work, BODY, COMBINE><<<sheaf_blocks(extent.planes * extent.lines, WARPS), SHEAF_BLOCK, 0, stream>>>(
+        *work, extent, start, totals.lines);
+    fold_kernel<line_totals, line_totals::read, COMBINE>
+        <<<sheaf_blocks(extent.planes, WARPS), SHEAF_BLOCK, 0, stream>>>(
+            {totals.lines, extent.lines}, {extent.planes, 1, extent.lines}, start, totals.planes);
+    return sheaf_launched(name);
 }
 }
 

@@ -167,17 +167,6 @@ SHEAF_LINE_SUM(sheaf_lgcp_pull, sheaf_lgcp, sheaf_keep_pull)
     return link.weight * work->rates[link.other] * (work->effects ? work->effects[link.other] : 1);
 }
 
-/* Over the first quarter of each line of pairs of modes. As a step it starts sooner than the device's own clearing. */
-SHEAF_MAP(sheaf_lgcp_clear_spectra, sheaf_lgcp)
-{
-    const int pairs = work->torus[2] * work->fields * work->plane_modes / 2;
-    const sheaf_quad zeros = {{0}};
-    SHEAF_UNROLLED
-    for (int quarter = 0, pair = sheaf_lgcp_cell(at); quarter < 4; quarter++, pair += SHEAF_LGCP_LINE / 4)
-        if (pair < pairs)
-            ((sheaf_quad *)work->spectra)[pair] = zeros;
-}
-
 SHEAF_INLINED void sheaf_subtract_expected(const sheaf_lgcp *work, const int indices[2], int quads)
 {
     sheaf_quad row[4], cells[2][4];
@@ -252,11 +241,11 @@ SHEAF_INLINED void sheaf_keep_cell_term(const sheaf_lgcp *work, sheaf_index at, 
 /* Over the rasters and then the fields: the gradients by their coefficients. */
 SHEAF_LINE_SUM(sheaf_lgcp_correlate, sheaf_lgcp, sheaf_keep_cell_term)
 {
-    const int64_t cell = sheaf_lgcp_cell(at), cells = work->cells, field = at.plane - work->rasters;
-    if (cell >= cells)
-        return 0;
-    return field < 0 ? work->raster_values[at.plane * cells + cell] * work->residuals[cell]
-                     : work->g[field * cells + cell] * work->residuals[(1 + field) * cells + cell];
+    const int64_t cells = work->cells, cell = sheaf_min(sheaf_lgcp_cell(at), cells - 1),
+                  field = at.plane - work->rasters;
+    const float *values = field < 0 ? work->raster_values + at.plane * cells : work->g + field * cells;
+    const float product = values[cell] * work->residuals[sheaf_max(1 + field, 0) * cells + cell];
+    return sheaf_lgcp_cell(at) < cells ? product : 0; /* with no branch around them, a thread's loads overlap */
 }
 
 /* The rest are wanted only at a trajectory's end. Over the fields: the sum of T g. */
