@@ -6,23 +6,26 @@
 #include "src/command_line.h"
 #include "src/words.h"
 
-static const sheaf_command commands[] = {
-    {"recon", "SCAN -o OUTPUT", "Reconstruct a volume from a scan", 1, 1, &sheaf_recon_method},
-    {"project", "VOLUME -o OUTPUT", "Simulate a scan of a volume", 1, 1, &sheaf_project_method},
-    {"backproject", "PROJECTIONS -o OUTPUT", "Apply the transpose of project, with no filter", 1, 1,
-     &sheaf_backproject_method},
-    {"phantom", "--shape Z,Y,X -o OUTPUT", "Draw the Shepp-Logan head or, given views, its exact projections", 0, 0,
-     &sheaf_phantom_method},
-    {"lgcp", "POINTS... -o OUTPUT", "Regress point patterns on covariates, as a log-Gaussian Cox process", 0, INT_MAX,
-     &sheaf_lgcp_method},
-    {"simulate-points", "--fix NAME=VALUE,... -o OUTPUT --export DIR", "Draw studies from that model", 0, 0,
-     &sheaf_simulate_points_method},
-    {"info", "[FILE]", "Describe the build and the devices, or what a file holds", 0, 1, NULL},
-};
-
 static const char DATASETS[] = "An image input is an HDF5 file of a known layout, FILE.h5:/path, a TIFF file, a folder "
                                "of them, or a quoted pattern\n"
                                "such as 'proj_*.tif'. Shapes are slowest axis first.";
+
+static const char POINTS[] =
+    "Points are a table, Sleuth text, or JSON of NiMARE or NIMADS. Shapes are slowest axis first.";
+
+static const sheaf_command commands[] = {
+    {"recon", "SCAN -o OUTPUT", "Reconstruct a volume from a scan", 1, 1, &sheaf_recon_method, DATASETS},
+    {"project", "VOLUME -o OUTPUT", "Simulate a scan of a volume", 1, 1, &sheaf_project_method, DATASETS},
+    {"backproject", "PROJECTIONS -o OUTPUT", "Apply the transpose of project, with no filter", 1, 1,
+     &sheaf_backproject_method, DATASETS},
+    {"phantom", "--shape Z,Y,X -o OUTPUT", "Draw the Shepp-Logan head or, given views, its exact projections", 0, 0,
+     &sheaf_phantom_method, DATASETS},
+    {"lgcp", "POINTS... -o OUTPUT", "Regress point patterns on covariates, as a log-Gaussian Cox process", 0, INT_MAX,
+     &sheaf_lgcp_method, POINTS},
+    {"simulate-points", "--fix NAME=VALUE,... -o OUTPUT --export DIR", "Draw studies from that model", 0, 0,
+     &sheaf_simulate_points_method, POINTS},
+    {"info", "[FILE]", "Describe the build and the devices, or what a file holds", 0, 1, NULL, DATASETS},
+};
 
 sheaf_status sheaf_command_find(const char *name, const sheaf_command **command)
 {
@@ -56,7 +59,7 @@ void sheaf_command_help(const sheaf_command *command, FILE *stream)
         return;
     }
     fprintf(stream, "Usage: sheaf %s %s [--option VALUE]...\n\n%s.\n%s\n\n", command->name, command->operands,
-            command->summary, DATASETS);
+            command->summary, command->remarks);
     describe_options(command, false, stream);
     if (command->method) {
         fprintf(stream, "\nOf every job:\n");

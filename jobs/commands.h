@@ -7,6 +7,7 @@ typedef struct {
     const char *name, *operands, *summary;
     int fewest_inputs, most_inputs;
     const sheaf_method *method; /* NULL for `info`, which is no job */
+    const char *remarks;        /* on its input */
 } sheaf_command;
 
 sheaf_status sheaf_command_find(const char *name, const sheaf_command **command);

@@ -73,7 +73,7 @@ static sheaf_status parse(int argc, char **argv, sheaf_request *request, sheaf_i
         SHEAF_CHECK(SHEAF_NEW((char **)&request->state, command->method->state_size));
         sheaf_request_groups(request, groups);
     }
-    SHEAF_CHECK(sheaf_flags_parse(groups, argc - 2, argv + 2, &request->input_count));
+    SHEAF_CHECK(sheaf_flags_parse(groups, argc - 2, argv + 2, &request->input_count, &request->given));
     if (request->input_count > command->most_inputs)
         return sheaf_fail(SHEAF_BAD_INPUT, "\"%s\" is one input too many: sheaf %s %s%s",
                           request->inputs[command->most_inputs], command->name, command->operands,
@@ -113,5 +113,6 @@ int main(int argc, char **argv)
         sheaf_launch_abort(exit_statuses[status]);
     sheaf_launch_end(world);
     free(request.state);
+    sheaf_names_release(&request.given);
     return exit_statuses[status];
 }

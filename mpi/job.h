@@ -6,6 +6,7 @@
 #include "mpi/phase.h"
 #include "src/dataset.h"
 #include "src/log.h"
+#include "src/names.h"
 
 #include <stdatomic.h>
 
@@ -29,6 +30,7 @@ typedef struct {
     const sheaf_method *method;
     void *state; /* zeroed, and then filled in by the method's options */
     sheaf_controls controls;
+    sheaf_names given; /* the keys of the options that the user named */
     char *const *inputs;
     int input_count;
     sheaf_log log;              /* only rank 0's is called */

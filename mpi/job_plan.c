@@ -52,7 +52,7 @@ sheaf_status sheaf_job_inherit(sheaf_job *job, const sheaf_h5_file *output)
     sheaf_request_groups(request, groups);
     const sheaf_status status =
         command && settings && strcmp(command, request->method->name) == 0
-            ? sheaf_settings_inherit(settings, groups, &job->inherited)
+            ? sheaf_settings_inherit(settings, groups, &request->given, &job->inherited)
             : sheaf_fail(SHEAF_BAD_INPUT, "it is not an output of sheaf %s", request->method->name);
     if (request->input_count == 0) {
         request->inputs = (char *const *)job->inherited.inputs;

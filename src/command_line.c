@@ -12,7 +12,7 @@ static bool is_named(const sheaf_option *option, const char *flag)
 }
 
 /* Sets the option that `*cursor` names, and moves on to its value if that is the next argument. */
-static sheaf_status take_flag(const sheaf_option_group *groups, char ***cursor, char **end)
+static sheaf_status take_flag(const sheaf_option_group *groups, char ***cursor, char **end, sheaf_names *given)
 {
     const char *argument = **cursor, *equals = strchr(argument, '=');
     char flag[64];
@@ -22,6 +22,7 @@ static sheaf_status take_flag(const sheaf_option_group *groups, char ***cursor, 
         sheaf_guess_offer(&guess, option->key);
         if (!is_named(option, flag))
             continue;
+        SHEAF_CHECK(sheaf_names_add(given, option->key, &(int){0}));
         if (equals || option->type == SHEAF_FLAG)
             return sheaf_option_parse(option, group->values, equals ? equals + 1 : "true");
         if (++*cursor == end || strncmp(**cursor, "--", 2) == 0)
@@ -33,7 +34,8 @@ static sheaf_status take_flag(const sheaf_option_group *groups, char ***cursor, 
     return sheaf_fail(SHEAF_BAD_INPUT, "there is no option %s; --help lists them", flag);
 }
 
-sheaf_status sheaf_flags_parse(const sheaf_option_group *groups, int count, char **arguments, int *operands)
+sheaf_status sheaf_flags_parse(const sheaf_option_group *groups, int count, char **arguments, int *operands,
+                               sheaf_names *given)
 {
     SHEAF_EACH_OPTION (group, option, groups)
         sheaf_option_reset(option, group->values);
@@ -45,7 +47,7 @@ sheaf_status sheaf_flags_parse(const sheaf_option_group *groups, int count, char
         else if (strcmp(*cursor, "--") == 0)
             flags_ended = true;
         else
-            SHEAF_CHECK(take_flag(groups, &cursor, arguments + count));
+            SHEAF_CHECK(take_flag(groups, &cursor, arguments + count, given));
     }
     return SHEAF_OK;
 }

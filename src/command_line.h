@@ -1,11 +1,13 @@
 /* Options as flags: reading them, and describing them. */
 #pragma once
 
+#include "src/names.h"
 #include "src/options.h"
 
-/* Resets every option, then sets those that `arguments` name. The other arguments are moved to the front, and
- * counted in `*operands`. */
-sheaf_status sheaf_flags_parse(const sheaf_option_group *groups, int count, char **arguments, int *operands);
+/* Resets every option, then sets those that `arguments` name and lists them in `given`. The other arguments are moved
+ * to the front, and counted in `*operands`. */
+sheaf_status sheaf_flags_parse(const sheaf_option_group *groups, int count, char **arguments, int *operands,
+                               sheaf_names *given);
 
 /* As help for a terminal, or as the rows of a Markdown table. */
 void sheaf_flags_describe(const sheaf_option *table, bool markdown, FILE *stream);

@@ -1,9 +1,21 @@
 #include "src/csv_writer.h"
 
+#include "src/path.h"
 #include "src/text.h"
 
 #include <math.h>
 #include <string.h>
+
+sheaf_status sheaf_csv_write(const char *name, sheaf_status (*write)(const void *source, sheaf_csv *csv),
+                             const void *source)
+{
+    sheaf_outcome outcome = {SHEAF_OK};
+    sheaf_csv csv = {0};
+    SHEAF_CHECK(sheaf_file_create(name, &csv.file));
+    sheaf_outcome_keep(&outcome, write(source, &csv));
+    sheaf_outcome_keep(&outcome, sheaf_file_close(name, csv.file));
+    return sheaf_outcome_raise(&outcome);
+}
 
 static void begin_cell(sheaf_csv *csv)
 {

@@ -11,6 +11,10 @@ typedef struct {
     bool in_row;
 } sheaf_csv;
 
+/* Makes the file, and has `write` fill it. */
+sheaf_status sheaf_csv_write(const char *name, sheaf_status (*write)(const void *source, sheaf_csv *csv),
+                             const void *source);
+
 /* Text that a spreadsheet would run as a formula gets an apostrophe in front. */
 void sheaf_csv_text(sheaf_csv *csv, const char *text);
 void sheaf_csv_texts(sheaf_csv *csv, const char *const *texts, int count);

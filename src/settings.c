@@ -103,7 +103,7 @@ static sheaf_status keep(sheaf_settings *settings, const char *text, const char 
 }
 
 static sheaf_status inherit_pair(yaml_document_t *document, yaml_node_pair_t pair, const sheaf_option_group *groups,
-                                 sheaf_settings *settings)
+                                 const sheaf_names *given, sheaf_settings *settings)
 {
     const char *key = text_of(document, pair.key), *kept = NULL;
     const yaml_node_t *value = yaml_document_get_node(document, pair.value);
@@ -115,14 +115,15 @@ static sheaf_status inherit_pair(yaml_document_t *document, yaml_node_pair_t pai
         }
     SHEAF_EACH_OPTION (group, option, groups)
         if (strcmp(option->key, key) == 0 && option->scope == SHEAF_DECIDES &&
-            !sheaf_option_is_set(option, group->values)) {
+            !sheaf_option_is_set(option, group->values) && !(option->fallback && sheaf_names_find(given, key) >= 0)) {
             SHEAF_CHECK(keep(settings, text_of(document, pair.value), &kept));
             SHEAF_CHECK(sheaf_option_parse(option, group->values, kept));
         }
     return SHEAF_OK;
 }
 
-sheaf_status sheaf_settings_inherit(const char *text, const sheaf_option_group *groups, sheaf_settings *settings)
+sheaf_status sheaf_settings_inherit(const char *text, const sheaf_option_group *groups, const sheaf_names *given,
+                                    sheaf_settings *settings)
 {
     sheaf_status status = SHEAF_OK;
     yaml_parser_t parser;
@@ -133,7 +134,7 @@ sheaf_status sheaf_settings_inherit(const char *text, const sheaf_option_group *
     if (!root || root->type != YAML_MAPPING_NODE)
         SHEAF_TRY(sheaf_fail(SHEAF_BAD_INPUT, "the settings are damaged"));
     for (const yaml_node_pair_t *pair = root->data.mapping.pairs.start; pair < root->data.mapping.pairs.top; pair++)
-        SHEAF_TRY(inherit_pair(&document, *pair, groups, settings));
+        SHEAF_TRY(inherit_pair(&document, *pair, groups, given, settings));
 done:
     yaml_document_delete(&document);
     yaml_parser_delete(&parser);

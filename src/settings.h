@@ -19,6 +19,8 @@ typedef struct {
     sheaf_names texts; /* that those and the options point to */
 } sheaf_settings;
 
-/* Gives each option that decides the result, and is not set, the value that it has in `text`. */
-sheaf_status sheaf_settings_inherit(const char *text, const sheaf_option_group *groups, sheaf_settings *settings);
+/* Gives each option that decides the result, and is neither set nor `given` its fallback, the value that it has in
+ * `text`. */
+sheaf_status sheaf_settings_inherit(const char *text, const sheaf_option_group *groups, const sheaf_names *given,
+                                    sheaf_settings *settings);
 void sheaf_settings_release(sheaf_settings *settings);

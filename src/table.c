@@ -121,34 +121,45 @@ static bool has_key(const sheaf_table *table, sheaf_row row, const char *const *
     return false;
 }
 
-static bool is_numeric(const sheaf_table *table, sheaf_row row)
+static int count_numbers(const sheaf_table *table, sheaf_row row)
 {
-    bool numeric = true;
+    int numbers = 0;
     for (int column = 0; column < row.count; column++)
-        numeric &= sheaf_text_number(table->cells[row.first + column], &(double){0});
-    return numeric;
+        numbers += sheaf_text_number(table->cells[row.first + column], &(double){0});
+    return numbers;
 }
 
-/* The row that the table starts with. */
+/* A row that the table might start with. */
 typedef struct {
     char separator;
-    bool headed;
+    bool headed, above_numbers;
     int64_t row;
-    int columns;
+    int line, columns;
 } opening;
+
+/* A title may have a key among its words, but no numbers under them. */
+static bool is_better_header(opening next, opening best)
+{
+    if (!best.headed || (next.above_numbers && !best.above_numbers && next.line > best.line))
+        return true;
+    return next.columns > best.columns && next.above_numbers >= best.above_numbers &&
+           (next.separator != ' ' || best.columns < 2);
+}
 
 /* With no header, words in a row above the numbers make it a title only if it is narrower. */
 static void consider(const sheaf_table *leading, char separator, const char *const *keys, opening *best)
 {
     for (int64_t index = 0; index < leading->count; index++) {
-        const sheaf_row row = leading->rows[index];
-        const bool headed = has_key(leading, row, keys);
-        const bool outranks = row.count > best->columns && (!headed || separator != ' ' || best->columns < 2);
-        if (headed ? !best->headed || outranks
-                   : !best->headed && outranks && is_numeric(leading, row) &&
-                         (index == 0 || leading->rows[index - 1].count != row.count))
-            *best = (opening){separator, headed, index, row.count};
-        if (!headed && is_numeric(leading, row))
+        const sheaf_row *row = leading->rows + index;
+        const int numbers = count_numbers(leading, *row);
+        const bool above_numbers = numbers == 0 && index + 1 < leading->count && row[1].count > 1 &&
+                                   count_numbers(leading, row[1]) > 0 && !has_key(leading, row[1], keys);
+        const opening next = {separator, has_key(leading, *row, keys), above_numbers, index, row->line, row->count};
+        if (next.headed ? is_better_header(next, *best)
+                        : !best->headed && row->count > best->columns && numbers == row->count &&
+                              (index == 0 || row[-1].count != row->count))
+            *best = next;
+        if (numbers == row->count)
             break;
     }
 }
@@ -176,16 +187,36 @@ static sheaf_status number_columns(sheaf_table *table, int count)
     return SHEAF_OK;
 }
 
+/* R's write.table numbers the rows, and gives that column no heading. */
+static void drop_row_numbers(sheaf_table *table)
+{
+    double last = 0, number = 0;
+    for (const sheaf_row *row = table->rows; row < table->rows + table->count; row++, last = number)
+        if (row->count != table->header.count + 1 || !sheaf_text_number(table->cells[row->first], &number) ||
+            number <= last || number != floor(number))
+            return;
+    for (sheaf_row *row = table->rows; row < table->rows + table->count; row++)
+        row->first++, row->count--;
+}
+
+static bool may_mark_thousands(const char *cell)
+{
+    const char *comma = strchr(cell, ','), *digits = strpbrk(cell, "0123456789");
+    return comma && digits && digits < comma && comma - digits <= 3 && *digits != '0' && strlen(comma) == 4;
+}
+
 static sheaf_status check_rows(sheaf_table *table)
 {
     for (const sheaf_row *row = table->rows; row < table->rows + table->count; row++) {
         if (row->count > table->header.count)
             return sheaf_fail(SHEAF_BAD_INPUT, "%s, line %d has %d cells, and the table %d columns", table->file.text,
                               row->line, row->count, table->header.count);
-        for (char **cell = table->cells + row->first;
-             cell < table->cells + row->first + row->count && !table->pointed_line; cell++)
-            if (strchr(*cell, '.') && sheaf_text_number(*cell, &(double){0}))
+        for (char **cell = table->cells + row->first; cell < table->cells + row->first + row->count; cell++) {
+            if (!table->pointed_line && strchr(*cell, '.') && sheaf_text_number(*cell, &(double){0}))
                 table->pointed_line = row->line;
+            if (!table->decimal_commas && strchr(*cell, ',') && !may_mark_thousands(*cell))
+                table->decimal_commas = sheaf_text_number(*cell, &(double){0});
+        }
     }
     return SHEAF_OK;
 }
@@ -201,6 +232,9 @@ static sheaf_status read_rows(const char *text, const char *const *keys, sheaf_t
     table->count -= start.row + start.headed;
     memmove(table->rows, table->rows + start.row + start.headed, (size_t)table->count * sizeof *table->rows);
     SHEAF_CHECK(start.headed ? SHEAF_OK : number_columns(table, start.columns));
+    if (start.headed && start.separator != ',')
+        drop_row_numbers(table);
+    table->decimal_commas = start.separator == ';';
     return check_rows(table);
 }
 
@@ -219,14 +253,17 @@ done:
 
 sheaf_status sheaf_table_find(const sheaf_table *table, const char *const *names, int *column)
 {
-    for (*column = -1; *names && *column < 0; names++)
+    for (*column = -1; *names && *column < 0; names++) {
+        int exact = 0, alike = 0;
         for (int index = 0; index < table->header.count; index++) {
-            if (!is_named(sheaf_table_name(table, index), *names))
-                continue;
-            if (*column >= 0)
-                return sheaf_fail(SHEAF_BAD_INPUT, "%s has two columns named \"%s\"", table->file.text, *names);
-            *column = index;
+            const bool same = strcasecmp(sheaf_table_name(table, index), *names) == 0,
+                       named = is_named(sheaf_table_name(table, index), *names);
+            *column = same || (named && !exact) ? index : *column;
+            exact += same, alike += named;
         }
+        if ((exact ? exact : alike) > 1)
+            return sheaf_fail(SHEAF_BAD_INPUT, "%s has two columns named \"%s\"", table->file.text, *names);
+    }
     return SHEAF_OK;
 }
 
@@ -240,18 +277,40 @@ const char *sheaf_table_cell(const sheaf_table *table, int64_t row, int column)
     return column >= 0 && column < table->rows[row].count ? table->cells[table->rows[row].first + column] : "";
 }
 
+const char *sheaf_table_value(const sheaf_table *table, int64_t row, int column)
+{
+    static const char *const missing[] = {"NA", "<NA>", "N/A", "#N/A", "NaN", "null", ".", "-", "?", NULL};
+    const char *cell = sheaf_table_cell(table, row, column);
+    return sheaf_text_is_among(cell, missing) ? "" : cell;
+}
+
+sheaf_path sheaf_table_label(const sheaf_table *table, int64_t row, int column)
+{
+    sheaf_path label;
+    snprintf(label.text, sizeof label.text, "%s", sheaf_table_value(table, row, column));
+    char *point = label.text + strspn(label.text, "0123456789");
+    if (point > label.text && *point == '.' && !point[1 + strspn(point + 1, "0")])
+        *point = '\0';
+    return label;
+}
+
 sheaf_status sheaf_table_number(const sheaf_table *table, int64_t row, int column, double *value)
 {
     const char *cell = sheaf_table_cell(table, row, column);
     const bool numeric = sheaf_text_number(cell, value);
-    if (numeric && !(table->pointed_line && strchr(cell, ',')))
+    if (numeric && (!strchr(cell, ',') || (table->decimal_commas && !table->pointed_line)))
         return SHEAF_OK;
     sheaf_set_message("%s, line %d, column \"%s\"", table->file.text, table->rows[row].line,
                       sheaf_table_name(table, column));
-    if (numeric)
+    if (numeric && table->pointed_line)
         return sheaf_fail(SHEAF_BAD_INPUT,
                           "%s: \"%s\" has a comma, and line %d a decimal point; use one mark, and none for thousands",
                           sheaf_message(), cell, table->pointed_line);
+    if (numeric)
+        return sheaf_fail(
+            SHEAF_BAD_INPUT,
+            "%s: the comma of \"%s\" could mark decimals or thousands; use a point, and none for thousands",
+            sheaf_message(), cell);
     return sheaf_fail(SHEAF_BAD_INPUT, *cell ? "%s: \"%.60s\" is not a number" : "%s is empty%s", sheaf_message(),
                       cell);
 }

@@ -22,10 +22,11 @@ typedef struct {
 
     char **cells;
     int64_t cell_count;
-    int pointed_line; /* the first with a number that has a decimal point, or 0 */
+    int pointed_line;    /* the first with a number that has a decimal point, or 0 */
+    bool decimal_commas; /* some cell, or the separator, shows that a comma does not mark thousands */
 } sheaf_table;
 
-/* The header is the fullest of the first rows that has a column with one of the names in `keys`, which ends with NULL.
+/* The header is among the first rows, and has a column with one of the names in `keys`, which ends with NULL.
  * A table with no such row must be all numbers. `text` may be NULL, or else is what the file holds. */
 sheaf_status sheaf_table_read(const char *file, const char *text, const char *const *keys, sheaf_table *table);
 void sheaf_table_release(sheaf_table *table);
@@ -34,10 +35,15 @@ void sheaf_table_release(sheaf_table *table);
 sheaf_status sheaf_table_add_cell(sheaf_table *table, const char *text);
 sheaf_status sheaf_table_end_row(sheaf_table *table, int line);
 
-/* The column of the first of `names` that it has, or -1. Letter case, and a unit in brackets, do not count. */
+/* The column of the first of `names` that it has, or -1. Letter case does not count, nor does a unit in brackets unless
+ * two columns differ only so. */
 sheaf_status sheaf_table_find(const sheaf_table *table, const char *const *names, int *column);
 const char *sheaf_table_name(const sheaf_table *table, int column);
 
 /* Without padding; empty where the row is short, or the column is -1. */
 const char *sheaf_table_cell(const sheaf_table *table, int64_t row, int column);
+/* The same, but also empty for NA and its like. */
+const char *sheaf_table_value(const sheaf_table *table, int64_t row, int column);
+/* A value that names something. "7.0" is "7", as programs write whole numbers in a column with gaps. */
+sheaf_path sheaf_table_label(const sheaf_table *table, int64_t row, int column);
 sheaf_status sheaf_table_number(const sheaf_table *table, int64_t row, int column, double *value);

@@ -80,3 +80,16 @@ bool sheaf_text_number(const char *word, double *value)
     *value = strtod(plain, &end);
     return length > 0 && end == plain + length && isfinite(*value) && !strpbrk(plain, "xX");
 }
+
+bool sheaf_text_is_among(const char *word, const char *const *words)
+{
+    while (*words && strcasecmp(word, *words) != 0)
+        words++;
+    return *words;
+}
+
+bool sheaf_text_truth(const char *word, double *value)
+{
+    *value = sheaf_text_is_among(word, (const char *[]){"true", "yes", "T", NULL});
+    return *value != 0 || sheaf_text_is_among(word, (const char *[]){"false", "no", "F", NULL});
+}

@@ -20,3 +20,9 @@ char *sheaf_text_trim(char *text, const char *marks);
 
 /* A whole word as a number, with a decimal point or comma, and a plain or typeset minus. */
 bool sheaf_text_number(const char *word, double *value);
+
+/* True or false, yes or no, or R's T or F, as 1 or 0. */
+bool sheaf_text_truth(const char *word, double *value);
+
+/* Whether it is one of `words`, which end with NULL, in any letter case. */
+bool sheaf_text_is_among(const char *word, const char *const *words);

@@ -8,7 +8,10 @@ sheaf_status lgcp_trial_begin(lgcp_trial *trial, sheaf_device *device, int count
         {lgcp_model_options, &trial->options}, {lgcp_fit_options, &trial->options}, {0}};
     int files = 0;
     *trial = (lgcp_trial){.worker = {device, 0, 1}};
-    SHEAF_CHECK(sheaf_flags_parse(groups, count, arguments, &files));
+    sheaf_names given = {0};
+    const sheaf_status status = sheaf_flags_parse(groups, count, arguments, &files, &given);
+    sheaf_names_release(&given);
+    SHEAF_CHECK(status);
     SHEAF_CHECK(
         lgcp_model_read(&trial->options, (const char *const *)arguments, files, &(sheaf_log){0}, &trial->model));
     SHEAF_CHECK(sheaf_team_split(NULL, 1, &trial->worker.team));

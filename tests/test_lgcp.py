@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 from foci import (
+    AFFINE,
     PLANE,
     QUICK,
     SHAPE,
@@ -101,20 +102,29 @@ def test_maps_and_regions_are_those_of_the_draws():
     run(f"{MODEL} --warmup 50 --draws 30 --chains 3 --field-draws 1 --regions regions.csv -o fit.h5")
     draws = read("fit.h5", "fields/coefficient").reshape(90, 3, 8, 12).astype(float)
     differences = draws[:, [0, 0, 1]] - draws[:, [1, 2, 2]]
+    rates = np.exp(np.einsum("fc,dcyx->dfyx", [[1, 0, 0], [0, 1, 0], [0.5, 0.5, 1]], draws))
     assert labels("fit.h5", "maps/pair")[1] == "task:words - age"
     for name, truth in {
         "mean": draws.mean(0),
         "sd": draws.std(0, ddof=1),
-        "intensity": np.exp(draws).mean(0),
+        "intensity": rates.mean(0),
         "difference": differences.mean(0),
         "difference_sd": differences.std(0, ddof=1),
         "exceeds": (differences > 0).mean(0),
     }.items():
         assert read("fit.h5", f"maps/{name}") == pytest.approx(truth, rel=1e-4, abs=1e-6)
-    counts = np.stack([np.exp(draws[..., 5:10]).sum((2, 3)), np.exp(draws[..., 10:]).sum((2, 3))], -1)
+    counts = np.stack([rates[..., 5:10].sum((2, 3)), rates[..., 10:].sum((2, 3))], -1)
     assert labels("fit.h5", "regions/region") == ["7", "14"]
     assert read("fit.h5", "regions/summary")[..., 0] == pytest.approx(counts.mean(0), rel=1e-4)
     assert read("fit.h5", "regions/chance") == pytest.approx(1 - ((1 + counts / 10) ** -10).mean(0), rel=1e-4)
+
+
+@pytest.mark.parametrize("design", ["--spatial intercept,verbal", "--spatial verbal --global intercept"])
+def test_a_type_s_intensity_includes_the_intercept(design):
+    run(f"lgcp points.csv --studies studies.csv {PLANE} {design} {QUICK} -o fit.h5")
+    assert read("fit.h5", "maps/intensity")[-1].sum() == pytest.approx(
+        summary("fit.h5")["expected_points.verbal"]["mean"], rel=1e-4
+    )
 
 
 def test_field_draws_are_thinned():
@@ -152,6 +162,19 @@ def test_exported_maps_keep_left_and_right():
     row, column = np.unravel_index(picture.argmax(), picture.shape)
     assert column % (picture.shape[1] / 5) < picture.shape[1] / 10
     assert row % (picture.shape[0] / 3) < picture.shape[0] / 6
+
+
+def test_pictures_do_not_depend_on_the_order_of_a_mask_s_axes():
+    write_table("foci.csv", ["xyz", [0, 0, 4]])
+    for name, order in ("plain", [0, 1, 2]), ("turned", [2, 0, 1]):
+        ramp = np.arange(np.prod(SHAPE), dtype="f4").reshape(SHAPE).T.transpose(order).T / 500
+        write_nifti("ramp.nii", ramp, AFFINE[:, [*order, 3]])
+        write_nifti("mask.nii", np.ones_like(ramp), AFFINE[:, [*order, 3]])
+        model = "--mask mask.nii --rasters ramp.nii --fix sigma=0,beta=0,raster=1"
+        run(f"lgcp foci.csv {model} {QUICK} -o {name}.h5 --export .")
+    plain, turned = (np.array(Image.open(f"{name}_intensity_intercept.png"), int) for name in ("plain", "turned"))
+    assert plain.max() == 255
+    assert np.abs(plain - turned).max() <= 1
 
 
 def test_users_words_stay_words():

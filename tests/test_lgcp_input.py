@@ -40,6 +40,9 @@ FORMS = {
     "quotes": lambda rows: saved(rows, ",", lambda cell: f'"{comma(cell)}"'),
     "blank rows": lambda rows: saved(rows, ending=",,\n\n,,,\n"),
     "a title": lambda rows: "Study; of x, 2024\n\n" + saved(rows),
+    "a title like a header": lambda rows: "Trees, study, x, y in metres, plot, site, year\n" + saved(rows, ";"),
+    "a comment": lambda rows: "// from the survey\n" + saved(rows),
+    "R's row names": lambda rows: saved([rows[0], *([f'"{i + 1}"', *row] for i, row in enumerate(rows[1:]))], " "),
     "capitals and units": lambda rows: saved(
         [[f" {cell.upper()} (u)" if cell in "xy" else cell.title() for cell in rows[0]], *rows[1:]]
     ),
@@ -72,8 +75,44 @@ def test_coding_and_standardising_are_recorded():
     assert read("fit.h5", "design/scale")[3] == pytest.approx(np.std(range(12), ddof=1))
 
 
-def test_a_study_with_no_points_stays():
-    write_table("points.csv", [*point_rows(10), ["s10", "", ""]])
+def test_a_covariate_is_named_without_its_unit():
+    rows = study_rows()
+    rows[0][2:] = ["verbal (as a word)", "verbal", "Age (years)"]
+    for row in rows[1:]:
+        row[3] = "FT"[row[3]]
+    write_table("studies.csv", rows)
+    fit(f"{TABLES} --global verbal,age --standardize age --fix beta.age=0")
+    assert labels("fit.h5", "design/covariate") == ["intercept", "verbal", "age"]
+    assert read("fit.h5", "design/values")[:, 1].tolist() == [1, 0] * 6
+
+
+def test_missing_values_and_whole_numbers_as_pandas_writes_them():
+    write_table("points.csv", [["study", "x", "y", "subjects"], [0, 1, 1, "NA"], [1, 1, 1, 9], [2, 1, 1, ""]])
+    write_table("studies.csv", [["study", "publication"], [0.0, "<NA>"], [1.0, "<NA>"], [2.0, 7.0]])
+    fit(TABLES)
+    assert labels("fit.h5", "posterior/publication") == ["0", "1", "7"]
+
+
+@pytest.mark.parametrize(("heading", "studies"), [("id", 1), ("experiment", 4)])
+def test_an_id_that_never_repeats_is_not_the_study(heading, studies):
+    write_table("points.csv", [[heading, "x", "y"], *([i, 1, 1] for i in range(4))])
+    assert f": {studies} stud" in fit(f"points.csv {PLANE}")
+
+
+def test_studies_that_share_a_row_are_reported():
+    write_table("more.csv", point_rows())
+    assert 'such as "s0", all take the same row' in fit(f"more.csv {TABLES}")
+
+
+@pytest.mark.parametrize("heading", [["x (Talairach)", "y", "z", "note"], ["x", "y", "z", "Coordinate space"]])
+def test_a_table_can_state_its_space(heading):
+    write_table("foci.csv", [heading, [1, 2, 3, "TAL"]])
+    assert "1 converted from Talairach" in fit("foci.csv --mask mask.nii.gz")
+
+
+@pytest.mark.parametrize("nothing", ["", "NA"])
+def test_a_study_with_no_points_stays(nothing):
+    write_table("points.csv", [*point_rows(10), ["s10", nothing, nothing]])
     assert '1 study, such as "s11", taken to have found no points' in fit(TABLES)
     assert read("fit.h5", "design/points").tolist() == [15] * 10 + [0, 0]
 
@@ -127,6 +166,8 @@ SLEUTH = """// Reference = Talairach
     [
         SLEUTH,
         "\ufeff" + SLEUTH.replace("\n", "\t\t\r\n").replace("1.5", "1,5"),
+        SLEUTH.replace("0 6 4", "// left\n0 6 4").replace("=12\n", "=12\n// table 2\n") + "\n// The end",
+        SLEUTH.replace("//Ito", "// Reading\n\n//Ito"),
         "// My review\r" + SLEUTH.replace("\n\n", "\n").replace("\n", "\r").replace("0 6 4", "0, 6, 4"),
     ],
 )
@@ -199,6 +240,16 @@ def aged(scale, shift):
         ("points", changed(point_rows(), 4, 2, ""), "", 'line 5, column "y" is empty'),
         ("points", changed(point_rows(), 4, 2, "1,5"), "", "line 5 has 4 cells"),
         ("points", changed(point_rows(), 4, 2, '"1,500"'), "", "none for thousands"),
+        ("points", [point_rows()[0], ["s0", '"1,200"', 3]], "", "could mark decimals or thousands"),
+        ("points", [["id", "study_id", "x", "y"], *([i // 2, 0, 1, 1] for i in range(4))], "", 'name the right one "study"'),
+        ("points", point_rows(), "--space talairach", "three dimensions"),
+        ("raster", [["x", "y", "h"], [0, 0, 1], [0, 8, 2], [12, 0, 1], [12, 8, -9999]], "--rasters raster.csv", "no value"),
+        (
+            "raster",
+            [["x", "y", "wet", "dry"], *([x, y, x > 0, x == 0] for x in (0, 12) for y in (0, 8))],
+            "--rasters raster.csv",
+            '"dry" follows from the rasters before it',
+        ),
         ("points", changed(point_rows(), 4, 0, '"s1'), "", "quotation mark after line 4"),
         ("points", changed(point_rows(), 4, 0, "s99"), "", 'no row for study "s99"'),
         ("points", changed(point_rows(), 0, 1, "east"), "", 'no header with a column named "x"'),

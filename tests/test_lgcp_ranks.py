@@ -100,6 +100,7 @@ def test_what_cannot_be_extended():
     run("phantom --shape 4,4 -o head.h5")
     assert "10 draws already" in refusal("lgcp --extend old.h5 --draws 10 -o new.h5")
     assert "other data or options" in refusal("lgcp --extend old.h5 --kappa 3 -o new.h5")
+    assert "other data or options" in refusal("lgcp --extend old.h5 --chains 4 -o new.h5")
     assert "not an output of sheaf lgcp" in refusal("lgcp --extend head.h5 -o new.h5")
     assert "is an input" in refusal("lgcp --extend old.h5 -o old.h5 --overwrite")
     write_table("points.csv", point_rows()[:-1])

@@ -25,6 +25,7 @@ static sheaf_status measure(const void *state, const sheaf_worker *worker, sheaf
         needs->input_bytes += inherited_bytes(fit, index);
     needs->load_bytes = chain_bytes(fit, LGCP_HISTORY);
     needs->work_bytes = fit->options.regions ? (fit->model.domain.cells + LGCP_MOST_REGIONS) * (int64_t)sizeof(int) : 0;
+    needs->work_bytes += sizeof fit->model.design.profiles;
     return lgcp_workspace_measure(&fit->model, worker, needs);
 }
 
@@ -40,6 +41,8 @@ static sheaf_status begin(void *state, const sheaf_worker *worker)
     SHEAF_CHECK(lgcp_dynamics_begin(&fit->dynamics, &fit->model, worker, fit->seed));
     fit->pool = (sheaf_pool){worker->device};
     fit->draw = (sheaf_lgcp_draw){fit->dynamics.space.work, .regions = regions};
+    SHEAF_POOL_COPY(&fit->pool, &fit->draw.profiles, fit->model.design.profiles,
+                    SHEAF_COUNT(fit->model.design.profiles));
     if (regions > 0) {
         SHEAF_POOL_COPY(&fit->pool, &fit->draw.region_starts, domain->region_starts, regions + 1);
         SHEAF_POOL_COPY(&fit->pool, &fit->draw.region_cells, domain->region_cells, domain->region_starts[regions]);

@@ -9,7 +9,7 @@
 static const sheaf_affine MNI_TO_TALAIRACH = {
     {{0.9357, 0.0029, -0.0072, -1.0423}, {-0.0065, 0.9396, -0.0726, -1.3940}, {0.0103, 0.0752, 0.8967, 3.6475}}};
 
-enum { UNSTATED = -1, UNKNOWN = -2 };
+enum { UNSTATED = -1, UNKNOWN = -2, NIFTI_TALAIRACH = 3 };
 
 const char *const lgcp_study_headings[] = {"study",    "study_id", "study id", "experiment",
                                            "analysis", "contrast", "id",       NULL};
@@ -31,8 +31,7 @@ sheaf_status lgcp_add_study(lgcp_corpus *corpus, int file, const char *name, con
 
 static int space_named(const char *space)
 {
-    if (!space || !*space || strcasecmp(space, "unknown") == 0 || strcasecmp(space, "other") == 0 ||
-        strcasecmp(space, "NA") == 0)
+    if (!space || !*space || strcasecmp(space, "unknown") == 0 || strcasecmp(space, "other") == 0)
         return UNSTATED;
     return strncasecmp(space, "MNI", 3) == 0 || strncasecmp(space, "ICBM", 4) == 0 ? LGCP_MNI
            : strncasecmp(space, "TAL", 3) == 0                                     ? LGCP_TALAIRACH
@@ -57,7 +56,7 @@ sheaf_status lgcp_add_point(const lgcp_reader *reader, int study, const double a
     SHEAF_CHECK(lgcp_check_space(space));
     if (corpus->point_count == LGCP_MOST_POINTS)
         return sheaf_fail(SHEAF_BAD_INPUT, "there are more than %d points", LGCP_MOST_POINTS);
-    if (space && (domain->dimensions < 3 || options->grid.count))
+    if ((space || options->space == LGCP_TALAIRACH) && (domain->dimensions < 3 || options->grid.count))
         return sheaf_fail(SHEAF_BAD_INPUT, "points of a brain need a NIfTI mask of three dimensions");
     if (kind == UNSTATED && space && options->space < 0)
         return sheaf_fail(SHEAF_BAD_INPUT,
@@ -66,6 +65,7 @@ sheaf_status lgcp_add_point(const lgcp_reader *reader, int study, const double a
         kind = options->grid.count && options->space < 0 ? LGCP_CELLS : options->space;
         point.changes |= space ? LGCP_ASSUMED : 0;
     }
+    corpus->in_mni |= kind == LGCP_MNI || kind == LGCP_TALAIRACH;
     if (kind == LGCP_TALAIRACH && sheaf_affine_invert(&MNI_TO_TALAIRACH, &to_mni)) {
         sheaf_affine_apply(&to_mni, at, point.at);
         point.changes |= LGCP_CONVERTED;
@@ -119,14 +119,6 @@ static sheaf_status account(const lgcp_reader *reader, int first_study, int64_t 
     return SHEAF_OK;
 }
 
-static bool is_sleuth(const char *text)
-{
-    for (; *text; text += strcspn(text, "\r\n"), text += *text != '\0')
-        if (strncmp(text + strspn(text, " \t\""), "//", 2) == 0)
-            return true;
-    return false;
-}
-
 static sheaf_status read_file(const lgcp_reader *reader)
 {
     sheaf_status status = SHEAF_OK;
@@ -138,9 +130,9 @@ static sheaf_status read_file(const lgcp_reader *reader)
             return sheaf_fail(SHEAF_BAD_INPUT, "%s is given twice", reader->name);
     SHEAF_TRY(sheaf_text_read(reader->name, SHEAF_LARGEST_TABLE, &text));
     SHEAF_TRY(sheaf_text_check_utf8(reader->name, text));
-    SHEAF_TRY((lgcp_is_json(text) ? lgcp_read_json
-               : is_sleuth(text)  ? lgcp_read_sleuth
-                                  : lgcp_read_point_table)(reader, text));
+    SHEAF_TRY((lgcp_is_json(text)     ? lgcp_read_json
+               : lgcp_is_sleuth(text) ? lgcp_read_sleuth
+                                      : lgcp_read_point_table)(reader, text));
     status = account(reader, first_study, first_point);
 done:
     free(text);
@@ -152,6 +144,9 @@ sheaf_status lgcp_corpus_read(const lgcp_options *options, const lgcp_domain *do
 {
     for (int file = 0; file < corpus->file_count; file++)
         SHEAF_CHECK(read_file(&(lgcp_reader){options, domain, log, corpus, file, corpus->files[file]}));
+    if (corpus->in_mni && domain->lattice.space == NIFTI_TALAIRACH) /* which some tools write for any template */
+        sheaf_say(log, SHEAF_WARNING, "the points are taken to MNI space, but the header of %s says Talairach",
+                  options->mask);
     if (corpus->file_count > 0)
         return SHEAF_OK;
     if (options->studies && options->study_count)

@@ -9,10 +9,9 @@
 /* A bare table's rows are studies 1, 2 and so on. */
 static sheaf_path key_of(const lgcp_covariates *covariates, int64_t row)
 {
-    sheaf_path key;
-    snprintf(key.text, sizeof key.text, "%s",
-             covariates->key < 0 ? sheaf_real_words((double)row + 1).text
-                                 : sheaf_table_cell(&covariates->table, row, covariates->key));
+    sheaf_path key = sheaf_table_label(&covariates->table, row, covariates->key);
+    if (covariates->key < 0)
+        snprintf(key.text, sizeof key.text, "%lld", (long long)row + 1);
     return key;
 }
 
@@ -65,8 +64,10 @@ static sheaf_status read_table(const char *file, lgcp_covariates *covariates)
 }
 
 /* Sets each study's row, and marks the keys that are used. */
-static sheaf_status match_studies(const lgcp_corpus *corpus, lgcp_covariates *covariates, bool *used)
+static sheaf_status match_studies(const sheaf_log *log, const lgcp_corpus *corpus, lgcp_covariates *covariates,
+                                  bool *used)
 {
+    const char *repeated = NULL;
     for (int index = 0; index < corpus->count; index++) {
         const lgcp_study *study = corpus->studies + index;
         const bool by_place = covariates->key < 0 && !corpus->omits_empty_studies;
@@ -81,8 +82,12 @@ static sheaf_status match_studies(const lgcp_corpus *corpus, lgcp_covariates *co
                               covariates->table.file.text, study->name, corpus->files[study->file],
                               covariates->keys.items[0]);
         covariates->rows[index] = covariates->first_rows[key];
+        repeated = used[key] && !repeated ? covariates->keys.items[key] : repeated;
         used[key] = true;
     }
+    if (repeated)
+        sheaf_say(log, SHEAF_WARNING, "studies of one name, such as \"%s\", all take the same row of %s", repeated,
+                  covariates->table.file.text);
     return SHEAF_OK;
 }
 
@@ -119,7 +124,7 @@ static sheaf_status match_rows(const sheaf_log *log, lgcp_corpus *corpus, lgcp_c
     bool *used = NULL;
     SHEAF_TRY(SHEAF_NEW(&used, covariates->keys.count));
     SHEAF_TRY(SHEAF_NEW(&covariates->rows, corpus->count + covariates->keys.count));
-    SHEAF_TRY(match_studies(corpus, covariates, used));
+    SHEAF_TRY(match_studies(log, corpus, covariates, used));
     status = take_other_rows(log, corpus, covariates, used);
 done:
     free(used);
@@ -137,9 +142,9 @@ static sheaf_status set_publications(const lgcp_covariates *covariates, const sh
         int *publication = &corpus->studies[index].publication;
         const int64_t row = covariates->rows ? covariates->rows[index] : index;
         const sheaf_words number = list->values ? sheaf_real_words(list->values[row]) : (sheaf_words){""};
-        const char *name = list->values || !covariates->rows
-                               ? number.text
-                               : sheaf_table_cell(&covariates->table, row, covariates->publication);
+        const sheaf_path label =
+            sheaf_table_label(&covariates->table, row, covariates->rows ? covariates->publication : -1);
+        const char *name = list->values ? number.text : label.text;
         SHEAF_TRY(sheaf_names_add(&corpus->publications, *name ? name : before.items[*publication], publication));
     }
 done:

@@ -180,14 +180,14 @@ static sheaf_path file_level(const lgcp_corpus *corpus, int file)
 }
 
 /* Of a column of words, or with -1 of the files. Spellings that differ in letter case are one level. */
-static sheaf_status add_factor(builder *state, int column)
+static sheaf_status add_factor(builder *state, int column, const char *name)
 {
     sheaf_status status = SHEAF_OK;
     const sheaf_table *table = &state->covariates->table;
     sheaf_names levels = {0};
     sheaf_path prefix = {""};
     int *level_of = NULL;
-    SHEAF_TRY(column < 0 ? SHEAF_OK : sheaf_path_format(&prefix, "%s:", sheaf_table_name(table, column)));
+    SHEAF_TRY(column < 0 ? SHEAF_OK : sheaf_path_format(&prefix, "%s:", name));
     SHEAF_TRY(SHEAF_NEW(&level_of, state->studies));
     for (int study = 0; study < state->studies && levels.count <= LGCP_MOST_COLUMNS; study++) {
         const sheaf_path file =
@@ -198,8 +198,7 @@ static sheaf_status add_factor(builder *state, int column)
         SHEAF_TRY(sheaf_names_add(&levels, level, level_of + study));
     }
     if (levels.count > LGCP_MOST_COLUMNS)
-        SHEAF_TRY(sheaf_fail(SHEAF_BAD_INPUT, "the covariate \"%s\" has more than %d levels",
-                             column < 0 ? "file" : sheaf_table_name(table, column), LGCP_MOST_COLUMNS));
+        SHEAF_TRY(sheaf_fail(SHEAF_BAD_INPUT, "the covariate \"%s\" has more than %d levels", name, LGCP_MOST_COLUMNS));
     status = add_levels(state, prefix.text, &levels, level_of);
 done:
     sheaf_names_release(&levels);
@@ -207,7 +206,7 @@ done:
     return status;
 }
 
-static sheaf_status add_table_column(builder *state, int column)
+static sheaf_status add_table_column(builder *state, int column, const char *name)
 {
     const sheaf_table *table = &state->covariates->table;
     const int64_t *rows = state->covariates->rows;
@@ -215,20 +214,19 @@ static sheaf_status add_table_column(builder *state, int column)
     int numbers = 0, truths = 0;
     SHEAF_CHECK(open_column(state, &values));
     for (int study = 0; study < state->studies; study++) {
-        const char *cell = sheaf_table_cell(table, rows[study], column);
-        if (is_listed(",NA,N/A,#N/A,NaN,null,.,-,?", cell))
+        const char *cell = sheaf_table_value(table, rows[study], column);
+        if (!*cell)
             return sheaf_fail(SHEAF_BAD_INPUT, "%s, line %d: study \"%s\" has no value in column \"%s\"",
                               table->file.text, table->rows[rows[study]].line, state->corpus->studies[study].name,
                               sheaf_table_name(table, column));
         numbers += sheaf_text_number(cell, values + study);
-        truths += is_listed("true,false,yes,no", cell);
-        values[study] = is_listed("true,yes", cell);
+        truths += sheaf_text_truth(cell, values + study);
     }
     if (numbers == 0 && truths < state->studies)
-        return add_factor(state, column);
+        return add_factor(state, column, name);
     for (int study = 0; numbers > 0 && study < state->studies; study++)
         SHEAF_CHECK(sheaf_table_number(table, rows[study], column, values + study));
-    return keep_column(state, sheaf_table_name(table, column));
+    return keep_column(state, name);
 }
 
 static sheaf_status add_subjects(builder *state)
@@ -249,13 +247,13 @@ static sheaf_status add_term(builder *state, const char *term)
     int column = -1;
     SHEAF_CHECK(lgcp_covariates_find(state->covariates, term, &column));
     if (column >= 0 && *term)
-        return add_table_column(state, column);
+        return add_table_column(state, column, term);
     if (strcasecmp(term, "intercept") == 0) {
         SHEAF_CHECK(hold_constant(state, &(bool){false}));
         return keep_column(state, "intercept");
     }
     if (strcasecmp(term, "file") == 0 && state->corpus->file_count > 0)
-        return add_factor(state, -1);
+        return add_factor(state, -1, "file");
     if (strcasecmp(term, "subjects") == 0)
         return add_subjects(state);
     if (!state->covariates->rows)
@@ -312,6 +310,22 @@ static sheaf_status express_constant(builder *state)
     return SHEAF_OK;
 }
 
+/* A field's covariate is 1. Those that make the constant have their mean over the studies that it applies to. */
+static void set_profile(const builder *state, int field, double *profile)
+{
+    const lgcp_design *design = state->design;
+    bool is_type = false;
+    for (int type = 0; type < design->type_count; type++)
+        is_type |= design->types[type] == field;
+    for (int column = 0; column < design->columns; column++) {
+        double sum = 0, count = 0;
+        for (int study = 0; study < state->studies; study++)
+            if (!is_type || state->columns[field][study] == 1)
+                sum += state->columns[column][study], count++;
+        profile[column] = column == field ? 1 : fabs(design->constant[column]) > 1e-6 ? sum / count : 0;
+    }
+}
+
 static sheaf_status build(builder *state)
 {
     const lgcp_options *options = state->options;
@@ -326,6 +340,8 @@ static sheaf_status build(builder *state)
     SHEAF_CHECK(add_terms(state, options->global || design->fields ? options->global : "intercept"));
     SHEAF_CHECK(check_standardized(state));
     SHEAF_CHECK(express_constant(state));
+    for (int64_t field = 0; field < design->fields; field++)
+        set_profile(state, (int)field, design->profiles + field * design->columns);
     SHEAF_CHECK(SHEAF_NEW(&design->values, (int64_t)state->studies * design->columns));
     for (int64_t study = 0; study < state->studies; study++)
         for (int column = 0; column < design->columns; column++)

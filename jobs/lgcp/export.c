@@ -11,8 +11,9 @@ typedef struct {
     const double *scalars, *summary;
 } findings;
 
-static sheaf_status write_summary(const findings *found, sheaf_csv *csv)
+static sheaf_status write_summary(const void *source, sheaf_csv *csv)
 {
+    const findings *found = source;
     const sheaf_names *names = &found->fit->scalar_names;
     sheaf_csv_text(csv, "name");
     sheaf_csv_texts(csv, sheaf_statistic_names, SHEAF_STATISTICS);
@@ -25,8 +26,9 @@ static sheaf_status write_summary(const findings *found, sheaf_csv *csv)
     return SHEAF_OK;
 }
 
-static sheaf_status write_draws(const findings *found, sheaf_csv *csv)
+static sheaf_status write_draws(const void *source, sheaf_csv *csv)
 {
+    const findings *found = source;
     const sheaf_names *names = &found->fit->scalar_names;
     const double *row = found->scalars;
     sheaf_csv_texts(csv, (const char *[]){"chain", "draw"}, 2);
@@ -41,8 +43,9 @@ static sheaf_status write_draws(const findings *found, sheaf_csv *csv)
     return SHEAF_OK;
 }
 
-static sheaf_status write_regions(const findings *found, sheaf_csv *csv)
+static sheaf_status write_regions(const void *source, sheaf_csv *csv)
 {
+    const findings *found = source;
     sheaf_status status = SHEAF_OK;
     const lgcp_fit *fit = found->fit;
     const sheaf_names *regions = &fit->model.domain.region_names;
@@ -66,8 +69,9 @@ done:
 }
 
 /* A row for each cell, and a column for each map. */
-static sheaf_status write_cells(const findings *found, sheaf_csv *csv)
+static sheaf_status write_cells(const void *source, sheaf_csv *csv)
 {
+    const findings *found = source;
     sheaf_status status = SHEAF_OK;
     sheaf_array *const *arrays = found->fit->maps;
     const lgcp_domain *domain = &found->fit->model.domain;
@@ -100,17 +104,12 @@ done:
     return status;
 }
 
-static sheaf_status export_table(const findings *found, sheaf_status (*write)(const findings *, sheaf_csv *),
+static sheaf_status export_table(const findings *found, sheaf_status (*write)(const void *, sheaf_csv *),
                                  const char *ending, sheaf_job *job)
 {
-    sheaf_outcome outcome = {SHEAF_OK};
-    sheaf_csv csv = {0};
     sheaf_path name;
     SHEAF_CHECK(sheaf_job_export_name(job, ending, &name));
-    SHEAF_CHECK(sheaf_file_create(name.text, &csv.file));
-    sheaf_outcome_keep(&outcome, write(found, &csv));
-    sheaf_outcome_keep(&outcome, sheaf_file_close(name.text, csv.file));
-    return sheaf_outcome_raise(&outcome);
+    return sheaf_csv_write(name.text, write, found);
 }
 
 static sheaf_status export_traces(const findings *found, sheaf_job *job)

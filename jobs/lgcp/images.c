@@ -15,19 +15,40 @@ sheaf_array *lgcp_declare_maps(const lgcp_model *model, sheaf_job *job, const ch
                                  model->domain.dimensions == 3 ? LGCP_AXES(axis, z, y, x) : LGCP_AXES(axis, y, x));
 }
 
-/* An index in the mask's box, `part` of the way along the direction in which the coordinate grows. */
-static int64_t index_along(const lgcp_domain *domain, int axis, double part)
+/* Of x, y and z, the lattice's axis that runs most nearly along it. */
+static void match_axes(const lgcp_domain *domain, int axes[3])
 {
-    const int index = (int)(part * domain->box[axis]);
-    return domain->first[axis] + (domain->lattice.affine.rows[axis][axis] < 0 ? domain->box[axis] - 1 - index : index);
+    for (int direction = 0; direction < 3; direction++)
+        axes[direction] = direction;
+    for (int direction = 0; direction < domain->dimensions; direction++)
+        for (int later = direction + 1; later < domain->dimensions; later++) {
+            const double *row = domain->lattice.affine.rows[direction];
+            const int own = axes[direction], other = axes[later];
+            if (fabs(row[other]) / domain->spacing[other] > fabs(row[own]) / domain->spacing[own])
+                axes[direction] = other, axes[later] = own;
+        }
+}
+
+/* The voxel of the mask's box that lies `parts` of the way along x, y and z. */
+static int64_t voxel_along(const lgcp_domain *domain, const int axes[3], const double parts[3])
+{
+    double indices[3];
+    for (int direction = 0; direction < 3; direction++) {
+        const int axis = axes[direction], index = (int)(parts[direction] * domain->box[axis]);
+        indices[axis] = domain->first[axis] +
+                        (domain->lattice.affine.rows[direction][axis] < 0 ? domain->box[axis] - 1 - index : index);
+    }
+    return lgcp_voxel_at(&domain->lattice, indices);
 }
 
 /* Slices from the bottom up, with x to the right and y upwards. */
 static sheaf_status draw(const lgcp_domain *domain, const float *map, const char *name)
 {
-    const int across = domain->dimensions == 3 ? TILES_ACROSS : 1, down = domain->dimensions == 3 ? TILES_DOWN : 1,
-              *size = domain->lattice.size;
-    const double wide = domain->box[0] * domain->spacing[0], high = domain->box[1] * domain->spacing[1],
+    const int across = domain->dimensions == 3 ? TILES_ACROSS : 1, down = domain->dimensions == 3 ? TILES_DOWN : 1;
+    int axes[3];
+    match_axes(domain, axes);
+    const double wide = domain->box[axes[0]] * domain->spacing[axes[0]],
+                 high = domain->box[axes[1]] * domain->spacing[axes[1]],
                  scale = PICTURE_WIDTH / fmax(wide, high) / across;
     const int64_t width = (int64_t)ceil(wide * scale), height = (int64_t)ceil(high * scale), columns = across * width,
                   rows = down * height;
@@ -36,11 +57,10 @@ static sheaf_status draw(const lgcp_domain *domain, const float *map, const char
     for (int64_t row = 0; row < rows; row++)
         for (int64_t column = 0; column < columns; column++) {
             const int64_t tile = row / height * across + column / width;
-            const int64_t z = index_along(domain, 2, ((double)tile + 0.5) / (across * down)),
-                          y = index_along(domain, 1, 1 - ((double)(row % height) + 0.5) / (double)height);
-            pixels[row * columns + column] =
-                map[(z * size[1] + y) * size[0] +
-                    index_along(domain, 0, ((double)(column % width) + 0.5) / (double)width)];
+            const double parts[] = {((double)(column % width) + 0.5) / (double)width,
+                                    1 - ((double)(row % height) + 0.5) / (double)height,
+                                    ((double)tile + 0.5) / (across * down)};
+            pixels[row * columns + column] = map[voxel_along(domain, axes, parts)];
         }
     const sheaf_status status = sheaf_picture_write(name, pixels, rows, columns);
     free(pixels);

@@ -1,5 +1,6 @@
 /* Masks, rasters and regions. */
 #include "jobs/lgcp/model.h"
+#include "src/text.h"
 
 #include <stdlib.h>
 
@@ -52,11 +53,6 @@ static sheaf_status find_voxel(const sheaf_table *table, int64_t row, const int 
     return SHEAF_OK;
 }
 
-static bool is_missing(const char *cell)
-{
-    return !*cell || strcasecmp(cell, "NA") == 0 || strcasecmp(cell, "NaN") == 0 || strcasecmp(cell, "#N/A") == 0;
-}
-
 /* With a column of -1, a layer that is 1 wherever there is a row. */
 static sheaf_status fill_layer(const sheaf_table *table, int column, const int axes[3], const sheaf_lattice *lattice,
                                float *values)
@@ -65,10 +61,11 @@ static sheaf_status fill_layer(const sheaf_table *table, int column, const int a
         values[voxel] = NAN;
     for (int64_t row = 0, voxel = 0; row < table->count; row++) {
         double value = 1;
-        if (column >= 0 && is_missing(sheaf_table_cell(table, row, column)))
+        if (column >= 0 && !*sheaf_table_value(table, row, column))
             continue;
         SHEAF_CHECK(find_voxel(table, row, axes, lattice, &voxel));
-        SHEAF_CHECK(column < 0 ? SHEAF_OK : sheaf_table_number(table, row, column, &value));
+        if (column >= 0 && !sheaf_text_truth(sheaf_table_cell(table, row, column), &value))
+            SHEAF_CHECK(sheaf_table_number(table, row, column, &value));
         if (!isnan(values[voxel]) && values[voxel] != (float)value)
             return sheaf_fail(SHEAF_BAD_INPUT, "%s, line %d: an earlier row gives this place another value",
                               table->file.text, table->rows[row].line);

@@ -50,6 +50,7 @@ typedef struct {
     const char *const *files;
     int file_count;
     bool omits_empty_studies; /* as a table of points must */
+    bool in_mni;              /* some point is known to be */
     lgcp_study *studies;
     int count;
     lgcp_point *points;
@@ -64,9 +65,10 @@ typedef struct {
     double *points; /* of each study, within the mask */
     double total_points;
     double shifts[LGCP_MOST_COLUMNS], scales[LGCP_MOST_COLUMNS];
-    double constant[LGCP_MOST_COLUMNS];       /* the coefficients that make 1 in every study */
-    int types[LGCP_MOST_COLUMNS], type_count; /* the columns that are 0 or 1, */
-    double type_sizes[LGCP_MOST_COLUMNS];     /* and their studies */
+    double constant[LGCP_MOST_COLUMNS];                     /* the coefficients that make 1 in every study */
+    int types[LGCP_MOST_COLUMNS], type_count;               /* the columns that are 0 or 1, */
+    double type_sizes[LGCP_MOST_COLUMNS];                   /* and their studies */
+    double profiles[SHEAF_MOST_FIELDS * LGCP_MOST_COLUMNS]; /* [field][column]: the study whose intensity is mapped */
 } lgcp_design;
 
 typedef struct {
@@ -111,9 +113,14 @@ void lgcp_layers_release(lgcp_layers *layers);
 /* domain.c */
 sheaf_status lgcp_domain_read(const lgcp_options *options, const sheaf_log *log, lgcp_domain *domain);
 void lgcp_voxel_indices(const sheaf_lattice *lattice, int64_t voxel, double indices[3]);
+int64_t lgcp_voxel_at(const sheaf_lattice *lattice, const double indices[3]); /* -1 beyond; a plane has no third */
 void lgcp_cell_center(const lgcp_domain *domain, int cell, double at[3]);
 int lgcp_cell_of(const lgcp_domain *domain, const double at[3]); /* -1 outside */
 int lgcp_cell_near(const lgcp_domain *domain, const double at[3], double reach);
+
+/* overlays.c */
+sheaf_status lgcp_take_rasters(const char *name, const lgcp_layers *layers, const sheaf_log *log, lgcp_domain *domain);
+sheaf_status lgcp_read_regions(const char *name, lgcp_domain *domain);
 
 /* corpus.c */
 sheaf_status lgcp_corpus_read(const lgcp_options *options, const lgcp_domain *domain, const sheaf_log *log,

@@ -23,6 +23,7 @@ sheaf_status lgcp_read_sleuth(const lgcp_reader *reader, char *text);
 sheaf_status lgcp_read_json(const lgcp_reader *reader, char *text);
 
 bool lgcp_is_json(const char *text);
+bool lgcp_is_sleuth(const char *text);
 
 /* A NIMADS annotation, as a table whose first column is "study". */
 sheaf_status lgcp_read_annotation(const char *file, const char *text, sheaf_table *table);

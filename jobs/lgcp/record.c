@@ -56,6 +56,9 @@ static sheaf_status record_design(const lgcp_model *model, sheaf_job *job, lgcp_
     store(job, "/design", "values", SHEAF_FLOAT64, design->values, LGCP_AXES(study, covariate));
     store(job, "/design", "shift", SHEAF_FLOAT64, design->shifts, LGCP_AXES(covariate));
     store(job, "/design", "scale", SHEAF_FLOAT64, design->scales, LGCP_AXES(covariate));
+    if (design->fields > 0)
+        store(job, "/design", "profile", SHEAF_FLOAT64, design->profiles,
+              LGCP_AXES({"field", design->fields, design->names.items}, covariate));
     store(job, "/design", "publication", SHEAF_INT32, record->publications, LGCP_AXES(study));
     if (model->corpus.file_count > 0)
         store(job, "/design", "points", SHEAF_FLOAT64, design->points, LGCP_AXES(study));

@@ -208,12 +208,15 @@ static sheaf_status plan(void *state, sheaf_job *job)
 }
 
 /* As lgcp reads them with the same mask, so in cells if that is a bare list. */
-static sheaf_status write_points(const simulation *given, const int64_t *counts, sheaf_csv *csv)
+static sheaf_status write_points(const void *source, sheaf_csv *csv)
 {
+    const simulation *given = source;
     const lgcp_corpus *corpus = &given->model.corpus;
     const int dimensions = given->model.domain.dimensions;
     double *positions = NULL;
+    int64_t *counts = NULL;
     sheaf_status status = SHEAF_NEW(&positions, given->options.most_points * dimensions);
+    status = status == SHEAF_OK ? sheaf_array_read_whole(given->counts, (void **)&counts) : status;
     sheaf_csv_texts(csv, (const char *[]){"study", "publication", "x", "y", "z"}, 2 + dimensions);
     sheaf_csv_end_row(csv);
     for (int study = 0; study < corpus->count && status == SHEAF_OK; study++) {
@@ -231,22 +234,18 @@ static sheaf_status write_points(const simulation *given, const int64_t *counts,
         }
     }
     free(positions);
+    free(counts);
     return status;
 }
 
-static sheaf_status export(const simulation *given, const int64_t *counts, sheaf_job *job)
+static sheaf_status export(const simulation *given, sheaf_job *job)
 {
-    sheaf_outcome outcome = {SHEAF_OK};
-    sheaf_csv csv = {0};
     sheaf_path name;
     SHEAF_CHECK(given->maps ? lgcp_export_maps(&given->model, given->maps, job) : SHEAF_OK);
     SHEAF_CHECK(sheaf_job_export_name(job, "_points.csv", &name));
-    SHEAF_CHECK(sheaf_file_create(name.text, &csv.file));
-    sheaf_outcome_keep(&outcome, write_points(given, counts, &csv));
-    sheaf_outcome_keep(&outcome, sheaf_file_close(name.text, csv.file));
-    if (outcome.status == SHEAF_OK)
-        sheaf_say(sheaf_job_log(job), SHEAF_NOTE, "lgcp can read %s", name.text);
-    return sheaf_outcome_raise(&outcome);
+    SHEAF_CHECK(sheaf_csv_write(name.text, write_points, given));
+    sheaf_say(sheaf_job_log(job), SHEAF_NOTE, "lgcp can read %s", name.text);
+    return SHEAF_OK;
 }
 
 static sheaf_status finish(void *state, sheaf_job *job)
@@ -261,7 +260,7 @@ static sheaf_status finish(void *state, sheaf_job *job)
         total += counts[study];
     sheaf_say(sheaf_job_log(job), SHEAF_NOTE, "drew %lld point%s%s", total, sheaf_plural(total),
               exports ? "" : "; --export writes them as a table for lgcp");
-    status = exports ? export(given, counts, job) : SHEAF_OK;
+    status = exports ? export(given, job) : SHEAF_OK;
 done:
     free(counts);
     return status;

@@ -25,10 +25,11 @@ SHEAF_SHARED int sheaf_map_first_row(int kind, int fields)
 
 typedef struct {
     sheaf_lgcp lgcp;
-    double *sums;       /* [row][cell] */
-    float *field_draws; /* [field][cell], or NULL */
-    float *alphas;      /* this rank's */
-    sheaf_random first; /* the stream of its first publication */
+    const double *profiles; /* [field][column]: the covariates of the study whose intensity is mapped */
+    double *sums;           /* [row][cell] */
+    float *field_draws;     /* [field][cell], or NULL */
+    float *alphas;          /* this rank's */
+    sheaf_random first;     /* the stream of its first publication */
     int regions;
     const int *region_starts, *region_cells;
     double *region_counts; /* [field][region] */
@@ -39,6 +40,17 @@ SHEAF_INLINED double sheaf_coefficient_at(const sheaf_lgcp *work, int field, int
 {
     return work->scalars[field].position +
            sheaf_lgcp_sigma(work, field)->position * work->g[(int64_t)field * work->cells + cell];
+}
+
+/* But for the rasters. */
+SHEAF_INLINED double sheaf_log_intensity_at(const sheaf_lgcp_draw *work, int field, int cell)
+{
+    const sheaf_lgcp *lgcp = &work->lgcp;
+    double sum = 0;
+    for (int column = 0; column < lgcp->columns; column++)
+        sum += work->profiles[field * lgcp->columns + column] *
+               (column < lgcp->fields ? sheaf_coefficient_at(lgcp, column, cell) : lgcp->scalars[column].position);
+    return sum;
 }
 
 SHEAF_INLINED double *sheaf_sum_at(const sheaf_lgcp_draw *work, int kind, int index, int cell)
@@ -58,7 +70,8 @@ SHEAF_MAP(sheaf_lgcp_add_draw, sheaf_lgcp_draw)
         M_LN2 * (lgcp->exponents[(int64_t)cell * lgcp->quads].values[0] - lgcp->log_volumes[cell]);
     *sheaf_sum_at(work, SHEAF_MAP_MEAN, field, cell) += own;
     *sheaf_sum_at(work, SHEAF_MAP_SD, field, cell) += own * own;
-    *sheaf_sum_at(work, SHEAF_MAP_INTENSITY, field, cell) += exp(own + of_rasters);
+    *sheaf_sum_at(work, SHEAF_MAP_INTENSITY, field, cell) +=
+        exp(sheaf_log_intensity_at(work, field, cell) + of_rasters);
     if (work->field_draws)
         work->field_draws[(int64_t)field * lgcp->cells + cell] = (float)own;
     for (int other = field + 1, pair = field * (2 * lgcp->fields - field - 1) / 2; other < lgcp->fields;
@@ -92,7 +105,7 @@ SHEAF_LINE_SUM(sheaf_lgcp_count_regions, sheaf_lgcp_draw, sheaf_keep_region_coun
     if (place >= work->region_starts[at.line + 1])
         return 0;
     const int cell = work->region_cells[place];
-    return exp(sheaf_coefficient_at(lgcp, at.plane, cell) + lgcp->log_volume +
+    return exp(sheaf_log_intensity_at(work, at.plane, cell) + lgcp->log_volume +
                M_LN2 * lgcp->exponents[(int64_t)cell * lgcp->quads].values[0]);
 }
 
