@@ -103,7 +103,8 @@ static int64_t stretch_of(const tomo *state, const sheaf_worker *worker)
 {
     const double updates = (double)sheaf_box_elements(tomo_output_box(state, (sheaf_range){0, state->division.items})) *
                            state->scan.flat.geometry.views;
-    return (int64_t)ceil(fmin((worker->device->kind == SHEAF_CUDA ? 3e11 : 1e8) / updates, (double)state->options.iterations / 10));
+    return (int64_t)ceil(
+        fmin((worker->device->kind == SHEAF_CUDA ? 3e11 : 1e8) / updates, (double)state->options.iterations / 10));
 }
 
 static sheaf_status iterate(const tomo *state, const sheaf_worker *worker)
