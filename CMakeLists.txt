@@ -54,7 +54,7 @@ target_include_directories(sheaf_kernels SYSTEM PUBLIC ${RANDOM123_INCLUDE_DIR})
 if(sheaf_with_cuda)
     target_compile_definitions(sheaf_kernels PUBLIC SHEAF_WITH_CUDA PRIVATE
         SHEAF_CUDA_VERSION="${CUDAToolkit_VERSION_MAJOR}.${CUDAToolkit_VERSION_MINOR}")
-    target_link_libraries(sheaf_kernels PRIVATE CUDA::cudart_static CUDA::cufft)
+    target_link_libraries(sheaf_kernels PRIVATE CUDA::cudart_static CUDA::cufft CUDA::cublas)
 endif()
 
 sheaf_layer(sheaf_engine mpi)

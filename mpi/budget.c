@@ -8,7 +8,6 @@ typedef struct {
     sheaf_team *world;
     const sheaf_binding *binding;
     const sheaf_phase *phase;
-    const void *state;
 } setting;
 
 sheaf_worker sheaf_budget_worker(const sheaf_budget *budget, const sheaf_team *world, const sheaf_binding *binding,
@@ -27,7 +26,7 @@ static sheaf_status price(const setting *given, sheaf_budget *budget)
     const sheaf_worker worker = sheaf_budget_worker(budget, given->world, given->binding, given->phase);
     sheaf_needs *needs = &budget->needs;
     *needs = (sheaf_needs){0};
-    SHEAF_CHECK(given->phase->measure(given->state, &worker, needs));
+    SHEAF_CHECK(given->phase->measure(given->phase->state, &worker, needs));
     int64_t piece_bytes = needs->input_bytes;
     SHEAF_EACH_RESULT (result, given->phase)
         piece_bytes += sheaf_result_bytes(given->phase, result, budget->capacity);
@@ -40,6 +39,11 @@ static sheaf_status price(const setting *given, sheaf_budget *budget)
     return SHEAF_OK;
 }
 
+static bool is_one_piece(const setting *given)
+{
+    return given->phase->indivisible || (given->phase->whole_on_card && given->binding->device->kind == SHEAF_CUDA);
+}
+
 static sheaf_status check_fit(const setting *given, const sheaf_budget *budget)
 {
     const bool host_short = budget->host_bytes > given->binding->host_bytes;
@@ -47,11 +51,14 @@ static sheaf_status check_fit(const setting *given, const sheaf_budget *budget)
         return SHEAF_OK;
     const int64_t needed = host_short ? budget->host_bytes : budget->device_bytes;
     const char *side = host_short ? "host" : "device";
-    return sheaf_fail(SHEAF_BAD_INPUT, "%s the %s need %s of %s memory, and a rank has %s (--%s-memory)%s",
-                      given->phase->indivisible ? "solved together," : "even one at a time,", given->phase->items_name,
-                      sheaf_bytes_words(sheaf_round_up(needed, needed > SHEAF_MIB ? SHEAF_MIB : 1)).text, side,
-                      sheaf_bytes_words(host_short ? given->binding->host_bytes : given->binding->device_bytes).text,
-                      side, given->phase->indivisible ? "; several ranks can share them" : "");
+    return sheaf_fail(
+        SHEAF_BAD_INPUT, "%s the %s need %s of %s memory, and a rank has %s (--%s-memory)%s",
+        is_one_piece(given) ? "solved together," : "even one at a time,", given->phase->items_name,
+        sheaf_bytes_words(sheaf_round_up(needed, needed > SHEAF_MIB ? SHEAF_MIB : 1)).text, side,
+        sheaf_bytes_words(host_short ? given->binding->host_bytes : given->binding->device_bytes).text, side,
+        given->phase->indivisible && given->phase->splits[SHEAF_SPLIT_ITEMS] ? "; several ranks can share them"
+        : given->phase->whole_on_card && is_one_piece(given)                 ? "; a smaller --batch needs less"
+                                                                             : "");
 }
 
 /* The largest pieces that fit this rank, two to a stage if there is room. */
@@ -73,7 +80,7 @@ static sheaf_status fit_rank(const setting *given, sheaf_budget *budget)
             if (check_fit(given, budget) == SHEAF_OK)
                 return SHEAF_OK;
         }
-        if (budget->capacity == 1 || phase->indivisible)
+        if (budget->capacity == 1 || is_one_piece(given))
             return SHEAF_BAD_INPUT;
     }
 }
@@ -98,9 +105,9 @@ static sheaf_status fit_team(const setting *given, sheaf_budget *budget)
 }
 
 sheaf_status sheaf_budget_phase(sheaf_team *world, const sheaf_binding *binding, const sheaf_controls *controls,
-                                const sheaf_phase *phase, const void *state, sheaf_budget *budget)
+                                const sheaf_phase *phase, sheaf_budget *budget)
 {
-    const setting given = {world, binding, phase, state};
+    const setting given = {world, binding, phase};
     const int ranks = sheaf_team_size(world);
     budget->team_size = !phase->split_asked ? 1 : controls->team_size ? (int)controls->team_size : ranks;
     budget->split = budget->team_size > 1 ? phase->split_asked : SHEAF_UNSPLIT;

@@ -15,7 +15,7 @@ typedef struct {
 
 /* Collective. Every rank gets the same team size, capacity and depth. */
 sheaf_status sheaf_budget_phase(sheaf_team *world, const sheaf_binding *binding, const sheaf_controls *controls,
-                                const sheaf_phase *phase, const void *state, sheaf_budget *budget);
+                                const sheaf_phase *phase, sheaf_budget *budget);
 
 /* This rank's place in the phase, without its team. */
 sheaf_worker sheaf_budget_worker(const sheaf_budget *budget, const sheaf_team *world, const sheaf_binding *binding,

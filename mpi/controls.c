@@ -1,5 +1,7 @@
 #include "mpi/controls.h"
 
+#include "src/path.h"
+
 #define FIELD(name) offsetof(sheaf_controls, name)
 
 const sheaf_option sheaf_control_options[] = {
@@ -35,3 +37,10 @@ const sheaf_option sheaf_control_options[] = {
      .scope = SHEAF_PASSING},
     {0},
 };
+
+sheaf_output_kind sheaf_output_kind_of(const char *name)
+{
+    return sheaf_path_ends_with(name, "/")                                             ? SHEAF_TIFF_FOLDER
+           : sheaf_path_ends_with(name, ".tif") || sheaf_path_ends_with(name, ".tiff") ? SHEAF_TIFF_STACK
+                                                                                       : SHEAF_HDF5_FILE;
+}

@@ -15,3 +15,7 @@ typedef struct {
 } sheaf_controls;
 
 extern const sheaf_option sheaf_control_options[];
+
+typedef enum { SHEAF_HDF5_FILE, SHEAF_TIFF_STACK, SHEAF_TIFF_FOLDER } sheaf_output_kind;
+
+sheaf_output_kind sheaf_output_kind_of(const char *name);

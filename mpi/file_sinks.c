@@ -69,10 +69,21 @@ static sheaf_status move_page(const sheaf_sink *sink, int64_t slice, int64_t off
     return SHEAF_OK;
 }
 
+/* For a file whose name ends in ".partial". */
+static sheaf_status lay_out(const sheaf_sink *file, sheaf_range slices, const double *labels)
+{
+    const sheaf_array *array = file->array;
+    sheaf_path final = file->working;
+    *strrchr(final.text, '.') = '\0';
+    sheaf_tiff_plan plan = {array->shape, array->type,  array->labels.name, labels,
+                            array->model, slices.first, final.text};
+    plan.shape.size[0] = slices.count;
+    return sheaf_tiff_lay_out(file->working.text, &plan);
+}
+
 static sheaf_status stack_create(sheaf_sink *sink)
 {
-    SHEAF_CHECK(sheaf_tiff_lay_out(sink->working.text, sink->array->shape, sink->array->type, sink->array->labels.name,
-                                   sink->array->labels.values));
+    SHEAF_CHECK(lay_out(sink, (sheaf_range){0, sink->array->shape.size[0]}, sink->array->labels.values));
     return sheaf_file_reserve(sink->working.text, 0);
 }
 
@@ -105,6 +116,9 @@ const sheaf_sink_ops sheaf_stack_sink = {stack_create, stack_open, stack_write, 
 
 sheaf_status sheaf_slice_name(const sheaf_sink *sink, int64_t slice, const char *ending, sheaf_path *name)
 {
+    if (sink->array->keeps_names)
+        return sheaf_path_format(name, "%s%s%s", sink->working.text,
+                                 sheaf_path_base(sink->array->model->sources[slice]), ending);
     return sheaf_path_format(name, "%sslice_%05lld%s.tif%s", sink->working.text, (long long)slice,
                              sheaf_array_label(sink->array, slice).text, ending);
 }
@@ -118,16 +132,30 @@ static int is_slice(const struct dirent *entry)
     return end > 0 && entry->d_name[end] == '\0';
 }
 
-sheaf_status sheaf_slices_find(const char *folder, bool removing, sheaf_path *name)
+static sheaf_status take_slice(const sheaf_path *slice, bool removing, sheaf_path *name)
+{
+    if (!sheaf_path_exists(slice->text))
+        return SHEAF_OK;
+    *name = *slice;
+    return removing && unlink(name->text) != 0 ? sheaf_fail_errno(SHEAF_BAD_INPUT, name->text, "remove the file")
+                                               : SHEAF_OK;
+}
+
+sheaf_status sheaf_slices_find(const sheaf_sink *sink, bool removing, sheaf_path *name)
 {
     sheaf_status status = SHEAF_OK;
     struct dirent **entries = NULL;
+    sheaf_path slice;
     *name = (sheaf_path){""};
-    for (int index = scandir(folder, &entries, is_slice, alphasort) - 1; index >= 0; index--) {
+    for (int64_t index = sink->array->keeps_names ? sink->array->shape.size[0] - 1 : -1; index >= 0; index--) {
+        SHEAF_CHECK(sheaf_slice_name(sink, index, "", &slice));
+        SHEAF_CHECK(take_slice(&slice, removing, name));
+    }
+    for (int index = scandir(sink->working.text, &entries, is_slice, alphasort) - 1; index >= 0; index--) {
         if (status == SHEAF_OK)
-            status = sheaf_path_format(name, "%s%s", folder, entries[index]->d_name);
-        if (status == SHEAF_OK && removing && unlink(name->text) != 0)
-            status = sheaf_fail_errno(SHEAF_BAD_INPUT, name->text, "remove the file");
+            status = sheaf_path_format(&slice, "%s%s", sink->working.text, entries[index]->d_name);
+        if (status == SHEAF_OK)
+            status = take_slice(&slice, removing, name);
         free(entries[index]);
     }
     free(entries);
@@ -140,12 +168,10 @@ static sheaf_status folder_move_page(const sheaf_sink *sink, int64_t slice, shea
 {
     sheaf_status status = SHEAF_OK;
     sheaf_sink file = {.array = sink->array, .read_only = !writing, .descriptor = -1};
-    sheaf_shape shape = sink->array->shape;
     int64_t offset = 0;
-    shape.size[0] = 1;
     SHEAF_TRY(sheaf_slice_name(sink, slice, writing ? ".partial" : "", &file.working));
-    if (writing && box.first[1] == 0 && box.first[2] == 0)
-        SHEAF_TRY(sheaf_tiff_lay_out(file.working.text, shape, sink->array->type, NULL, NULL));
+    if (writing && box.first[1] == 0 && box.first[2] == 0 && box.first[3] == 0)
+        SHEAF_TRY(lay_out(&file, (sheaf_range){slice, 1}, NULL));
     SHEAF_TRY(sheaf_tiff_locate(file.working.text, 1, &offset));
     SHEAF_TRY(sheaf_sink_open_descriptor(&file));
     SHEAF_TRY(move_page(&file, slice, offset, box, values, writing));

@@ -36,7 +36,8 @@ static void describe_phase(const sheaf_job *job, int index, sheaf_level level)
               phase->items_name, (long long)units, sheaf_plural(units), before, pieces, teams,
               budget->needs.kernel ? ", on " : "", budget->needs.kernel ? budget->needs.kernel : "",
               sheaf_bytes_words(budget->host_bytes).text, card);
-    if (phase->indivisible && units * budget->team_size < sheaf_team_size(job->world))
+    if (phase->indivisible && phase->splits[SHEAF_SPLIT_WORK] &&
+        units * budget->team_size < sheaf_team_size(job->world))
         sheaf_say(&job->log, SHEAF_WARNING, "%lld of the %d ranks will have no work; --split shares a unit among them",
                   (long long)(sheaf_team_size(job->world) - units * budget->team_size), sheaf_team_size(job->world));
 }
@@ -51,8 +52,8 @@ static sheaf_status prepare(sheaf_job *job)
         return sheaf_fail(SHEAF_BAD_INPUT, "--collectives nccl needs %s",
                           sheaf_nccl_version() ? "a GPU" : "a build with NCCL");
     for (int index = 0; index < job->phases; index++)
-        SHEAF_CHECK(sheaf_budget_phase(job->world, &job->binding, controls, &job->ledgers[index].phase,
-                                       job->request->state, &job->budgets[index]));
+        SHEAF_CHECK(
+            sheaf_budget_phase(job->world, &job->binding, controls, &job->ledgers[index].phase, &job->budgets[index]));
     return sheaf_output_open(&job->output);
 }
 
@@ -99,8 +100,7 @@ static sheaf_status run_phase(sheaf_job *job, int index)
     if (ledger->phase.items > 1 || ledger->phase.rounds || !ledger->phase.essential) /* a survey speaks for itself */
         describe_phase(job, index, SHEAF_NOTE);
     SHEAF_TRY(form_team(job, &worker));
-    SHEAF_TRY(sheaf_team_agree(
-        job->world, sheaf_pipeline_create(&ledger->phase, job->request->state, &worker, budget, keeper, &pipeline)));
+    SHEAF_TRY(sheaf_team_agree(job->world, sheaf_pipeline_create(&ledger->phase, &worker, budget, keeper, &pipeline)));
     status = sheaf_team_agree(job->world, sheaf_pipeline_start(pipeline));
     if (status == SHEAF_OK)
         status = sheaf_deal(job->world, budget, ledger, pipeline, &job->stop, &job->log);
@@ -122,7 +122,7 @@ static sheaf_status work(sheaf_job *job)
         if (!done)
             SHEAF_CHECK(run_phase(job, index));
         if (phase->conclude)
-            SHEAF_CHECK(sheaf_team_agree(job->world, phase->conclude(job->request->state, job)));
+            SHEAF_CHECK(sheaf_team_agree(job->world, phase->conclude(phase->state, job)));
     }
     const bool first = sheaf_team_rank(job->world) == 0;
     return sheaf_team_agree(job->world, first ? job->request->method->finish(job->request->state, job) : SHEAF_OK);
@@ -155,9 +155,9 @@ static sheaf_status sum_up(const sheaf_job *job, sheaf_status status)
                           sheaf_now() > job->stop.deadline ? "at the time limit" : "on request", done, units, name);
     if (failed > 0)
         return sheaf_fail(SHEAF_INCOMPLETE,
-                          "%s is written, but %lld unit%s failed and hold%s NaN; /status says why, "
-                          "and --resume tries again",
-                          name, failed, sheaf_plural(failed), failed == 1 ? "s" : "");
+                          "%s is written, but %lld unit%s failed; what is missing is NaN, or 0 for integers. "
+                          "/status says why, and --resume tries again",
+                          name, failed, sheaf_plural(failed));
     sheaf_say(&job->log, SHEAF_NOTE, job->output.start == SHEAF_FINISHED ? "%s is complete: nothing to do" : "wrote %s",
               name);
     return SHEAF_OK;

@@ -40,7 +40,9 @@ sheaf_status sheaf_job_add_phase(sheaf_job *job, const sheaf_phase *phase)
     if (phase->members)
         fprintf(job->identity_stream, "phase %s: %lld members by %lld\n", phase->name, (long long)phase->members,
                 (long long)phase->member_grain);
-    return sheaf_ledger_init(&job->ledgers[job->phases++], phase, &job->layout);
+    sheaf_phase own = *phase;
+    own.state = own.state ? own.state : job->request->state;
+    return sheaf_ledger_init(&job->ledgers[job->phases++], &own, &job->layout);
 }
 
 sheaf_status sheaf_job_inherit(sheaf_job *job, const sheaf_h5_file *output)

@@ -71,6 +71,11 @@ void sheaf_layout_link(sheaf_layout *layout, const char *path, const char *targe
     add_note(layout, path, target, (sheaf_note){0});
 }
 
+void sheaf_layout_copy(sheaf_layout *layout, const char *path, const sheaf_h5_file *source, const char *source_path)
+{
+    add_note(layout, path, source_path, (sheaf_note){.source = source});
+}
+
 void sheaf_layout_release(sheaf_layout *layout)
 {
     for (sheaf_array *array = layout->arrays; array; array = layout->arrays) {

@@ -4,7 +4,7 @@
 
 #include "src/box.h"
 #include "src/element.h"
-#include "src/status.h"
+#include "src/h5_file.h"
 #include "src/words.h"
 
 typedef enum {
@@ -24,18 +24,21 @@ typedef struct sheaf_array {
         const char *name;     /* in lower case */
         const double *values; /* for each index of the first axis, or NULL. They name a TIFF's pages and files. */
     } labels;
-    bool is_axis;             /* of other arrays; it counts from 0 unless it has names */
-    const char *const *names; /* which must outlive the layout */
+    const struct sheaf_dataset *model; /* TIFF images whose tags a TIFF takes over; or NULL */
+    bool keeps_names;                  /* of the model's files, in a folder */
+    bool is_axis;                      /* of other arrays; it counts from 0 unless it has names */
+    const char *const *names;          /* which must outlive the layout */
     const struct sheaf_array *axes[SHEAF_MAX_RANK];
     struct sheaf_sink *sink;
     struct sheaf_array *next;
 } sheaf_array;
 
-/* An attribute, or a link if it has no name. */
+/* An attribute or, if it has no name, a link or a copy. */
 typedef struct sheaf_note {
     char path[64];
     const char *name;
-    char *text; /* or the link's target; NULL if it holds numbers */
+    char *text;                  /* or the link's target; NULL if it holds numbers */
+    const sheaf_h5_file *source; /* of a copy, where `text` is the path */
     sheaf_type type;
     int count; /* 0 for a single value */
     double numbers[SHEAF_MAX_RANK];
@@ -68,6 +71,9 @@ void sheaf_layout_text(sheaf_layout *layout, const char *path, const char *name,
 void sheaf_layout_numbers(sheaf_layout *layout, const char *path, const char *name, sheaf_type type,
                           const double *numbers, int count);
 void sheaf_layout_link(sheaf_layout *layout, const char *path, const char *target);
+
+/* Takes over an object of an input, or only its attributes if `path` is an array of the layout. */
+void sheaf_layout_copy(sheaf_layout *layout, const char *path, const sheaf_h5_file *source, const char *source_path);
 
 void sheaf_layout_release(sheaf_layout *layout);
 

@@ -16,9 +16,8 @@ static sheaf_status choose_kind(const sheaf_output *output, const sheaf_sink_ops
     static const char *const others[] = {".nii", ".nii.gz", ".png", ".npy", ".raw", ".mrc", ".zarr"};
     const char *name = output->controls->output;
     struct stat facts;
-    *kind = sheaf_path_ends_with(name, "/")                                             ? &sheaf_folder_sink
-            : sheaf_path_ends_with(name, ".tif") || sheaf_path_ends_with(name, ".tiff") ? &sheaf_stack_sink
-                                                                                        : &sheaf_dataset_sink;
+    *kind = (const sheaf_sink_ops *[]){&sheaf_dataset_sink, &sheaf_stack_sink,
+                                       &sheaf_folder_sink}[sheaf_output_kind_of(name)];
     for (int index = 0; index < SHEAF_COUNT(others); index++)
         if (sheaf_path_ends_with(name, others[index]))
             return sheaf_fail(SHEAF_BAD_INPUT, "%s: %s files cannot be written; HDF5 and TIFF can", name,
@@ -81,7 +80,8 @@ int64_t sheaf_output_bytes(const sheaf_output *output, bool scratch)
 
 bool sheaf_output_covers(const sheaf_output *output, const char *name)
 {
-    const bool is_slice = strncmp(sheaf_path_base(name), "slice_", strlen("slice_")) == 0;
+    const bool is_slice = (output->tiff && output->tiff->array->keeps_names) ||
+                          strncmp(sheaf_path_base(name), "slice_", strlen("slice_")) == 0;
     return (is_slice && sheaf_path_same_file(sheaf_path_folder(name).text, output->controls->output)) ||
            sheaf_path_same_file(name, output->controls->output) ||
            sheaf_path_same_file(name, output->store_name.text) ||
@@ -103,7 +103,7 @@ static sheaf_status empty_folder(const sheaf_output *output)
 {
     sheaf_path name;
     unlink(output->store_name.text);
-    return sheaf_slices_find(output->controls->output, true, &name);
+    return sheaf_slices_find(output->tiff, true, &name);
 }
 
 static void remove_checkpoints(const sheaf_output *output)

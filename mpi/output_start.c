@@ -99,7 +99,7 @@ static sheaf_status check_nothing_there(const sheaf_output *output)
         return sheaf_fail(SHEAF_BAD_INPUT, "%s is an unfinished run; --resume continues it, --overwrite starts afresh",
                           output->store_partial.text);
     if (output->tiff && output->tiff->ops == &sheaf_folder_sink)
-        SHEAF_CHECK(sheaf_slices_find(output->controls->output, false, &first));
+        SHEAF_CHECK(sheaf_slices_find(output->tiff, false, &first));
     else
         SHEAF_CHECK(sheaf_path_format(&first, "%s", output->controls->output));
     if (sheaf_path_exists(first.text) || sheaf_path_exists(output->store_name.text))

@@ -53,8 +53,10 @@ typedef struct {
 /* The axis of a result that is about all items together. A team's first rank stores it. */
 enum { SHEAF_NO_AXIS = -1 };
 
-/* Each function gets the method's own state. `load` runs on one thread, and `begin`, `compute` and `end` on another.
- * SHEAF_BAD_INPUT from `load` or `compute` fails the unit alone; any other failure ends the job. */
+/* Each function gets the phase's state. `load` runs on one thread, and `begin`, `compute` and `end` on another.
+ * SHEAF_BAD_INPUT from `load` or `compute` fails the unit alone. SHEAF_INCOMPLETE from `compute` says that some items
+ * failed and were filled with the mark of a missing result: the unit counts as failed, but is stored. Any other failure
+ * ends the job. */
 typedef struct {
     const char *name; /* in /status and the log */
     const char *items_name;
@@ -65,9 +67,11 @@ typedef struct {
     bool on_host;                     /* it computes on the CPU, whatever the device */
     bool essential;                   /* later phases need all of it, so a failed unit ends the job */
     bool indivisible;                 /* a unit's items depend on one another, so it cannot pass in pieces */
+    bool whole_on_card;               /* there a unit is one batch of transforms, so one piece */
     const char *splits[SHEAF_SPLITS]; /* what each kind of split divides; NULL if it has no such kind */
     sheaf_split split_asked;
     sheaf_result results[SHEAF_MAX_RESULTS];
+    void *state; /* for its functions, if not the method's */
 
     sheaf_status (*measure)(const void *state, const sheaf_worker *worker, sheaf_needs *needs);
     sheaf_status (*begin)(void *state, const sheaf_worker *worker); /* optional, as is `end` */

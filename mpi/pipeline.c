@@ -19,7 +19,6 @@ typedef struct {
 
 struct sheaf_pipeline {
     const sheaf_phase *phase;
-    void *state;
     sheaf_worker worker;
     const sheaf_budget *budget;
     sheaf_keeper keeper;
@@ -70,7 +69,7 @@ static sheaf_status load(sheaf_pipeline *pipeline, sheaf_ferry *ferry, const pie
     if (!pipeline->phase->load)
         return SHEAF_OK;
     int64_t bytes = pipeline->budget->needs.input_bytes;
-    SHEAF_CHECK(pipeline->phase->load(pipeline->state, &pipeline->worker, &next->part,
+    SHEAF_CHECK(pipeline->phase->load(pipeline->phase->state, &pipeline->worker, &next->part,
                                       pipeline->staging ? pipeline->staging : input, &bytes));
     return pipeline->staging ? sheaf_ferry_upload(ferry, input, pipeline->staging, bytes) : SHEAF_OK;
 }
@@ -83,7 +82,7 @@ static void load_unit(sheaf_pipeline *pipeline, sheaf_ferry *ferry, int64_t unit
     const int64_t first = part.items.first, end = first + part.items.count;
     for (; part.items.first < end; part.items.first += part.items.count) {
         part.items.count = sheaf_min(pipeline->worker.capacity, end - part.items.first);
-        part.passes = phase->count_passes ? phase->count_passes(pipeline->state, part.items) : 1;
+        part.passes = phase->count_passes ? phase->count_passes(phase->state, part.items) : 1;
         for (part.pass = 0; part.pass < part.passes; part.pass++) {
             piece next = {unit, part, part.items.first == first, part.items.first + part.items.count == end, *slot};
             const double start = sheaf_now();
@@ -127,10 +126,10 @@ static sheaf_status compute(sheaf_pipeline *pipeline, const piece *next, int *re
     pipeline->keeper.unit = next->unit;
     pipeline->keeper.reported = 0;
     pipeline->keeper.last_saved = start;
-    status = pipeline->phase->compute(pipeline->state, worker, &next->part, pipeline->inputs[next->slot],
+    status = pipeline->phase->compute(pipeline->phase->state, worker, &next->part, pipeline->inputs[next->slot],
                                       pipeline->results[*results_slot]);
-    if (status == SHEAF_OK)
-        status = worker->device->ops->wait(worker->device);
+    if (status <= SHEAF_INCOMPLETE && worker->device->ops->wait(worker->device) != SHEAF_OK)
+        status = SHEAF_FAILED;
     pipeline->times.computing += sheaf_now() - start;
     if (status == SHEAF_OK && pipeline->phase->rounds && next->part.pass + 1 == next->part.passes)
         report_rounds(pipeline, pipeline->phase->rounds - pipeline->keeper.reported, false);
@@ -144,7 +143,7 @@ static void *compute_pieces(void *argument)
     const sheaf_worker *worker = &pipeline->worker;
     fail(pipeline, worker->device->ops->attach(worker->device));
     if (phase->begin)
-        fail(pipeline, phase->begin(pipeline->state, worker));
+        fail(pipeline, phase->begin(phase->state, worker));
     bool ended = false;
     int results_slot = -1;
     sheaf_outcome passes = {SHEAF_OK}; /* of the piece in hand */
@@ -168,7 +167,7 @@ static void *compute_pieces(void *argument)
     }
     sheaf_channel_close(&pipeline->computed);
     if (phase->end)
-        phase->end(pipeline->state, worker);
+        phase->end(phase->state, worker);
     return NULL;
 }
 
@@ -199,7 +198,7 @@ static sheaf_status close_unit(sheaf_pipeline *pipeline, int64_t unit, const she
     const sheaf_part part = sheaf_worker_unit(&pipeline->worker, phase, unit);
     const bool failed = outcome->status != SHEAF_OK;
     SHEAF_EACH_RESULT (result, phase)
-        if (failed && stores(&pipeline->worker, result))
+        if (outcome->status > SHEAF_INCOMPLETE && stores(&pipeline->worker, result))
             SHEAF_CHECK(fill_missing(result->array, sheaf_result_box(phase, result, &part)));
     SHEAF_EACH_RESULT (result, phase)
         SHEAF_CHECK(result->array->sink->ops->sync(result->array->sink, sheaf_result_box(phase, result, &part)));
@@ -211,11 +210,11 @@ static sheaf_status close_unit(sheaf_pipeline *pipeline, int64_t unit, const she
 
 static sheaf_status store(sheaf_pipeline *pipeline, sheaf_ferry *ferry, const piece *next, sheaf_outcome *unit_outcome)
 {
-    if (next->opens_unit || unit_outcome->status == SHEAF_OK)
+    if (next->opens_unit || next->outcome.status > unit_outcome->status)
         *unit_outcome = next->outcome;
     void *const *values = pipeline->results[next->slot];
     SHEAF_EACH_RESULT (result, pipeline->phase)
-        if (unit_outcome->status == SHEAF_OK && stores(&pipeline->worker, result))
+        if (unit_outcome->status <= SHEAF_INCOMPLETE && stores(&pipeline->worker, result))
             SHEAF_CHECK(sheaf_ferry_store(ferry, result->array->sink,
                                           sheaf_result_box(pipeline->phase, result, &next->part),
                                           values[result - pipeline->phase->results]));
@@ -250,13 +249,13 @@ static void *store_pieces(void *argument)
     return NULL;
 }
 
-sheaf_status sheaf_pipeline_create(const sheaf_phase *phase, void *state, const sheaf_worker *worker,
-                                   const sheaf_budget *budget, sheaf_keeper keeper, sheaf_pipeline **result)
+sheaf_status sheaf_pipeline_create(const sheaf_phase *phase, const sheaf_worker *worker, const sheaf_budget *budget,
+                                   sheaf_keeper keeper, sheaf_pipeline **result)
 {
     SHEAF_CHECK(SHEAF_NEW(result, 1));
     sheaf_pipeline *pipeline = *result;
     const sheaf_device_ops *ops = worker->device->ops;
-    *pipeline = (sheaf_pipeline){phase, state, *worker, budget, keeper, .mutex = PTHREAD_MUTEX_INITIALIZER};
+    *pipeline = (sheaf_pipeline){phase, *worker, budget, keeper, .mutex = PTHREAD_MUTEX_INITIALIZER};
     pipeline->worker.keeper = &pipeline->keeper;
     pipeline->keeper.stopping = &pipeline->stopping;
     pipeline->keeper.dropping = &pipeline->dropping;

@@ -32,8 +32,8 @@ typedef struct {
 typedef struct sheaf_pipeline sheaf_pipeline;
 
 /* It expects its first unit unasked. `keeper` says where checkpoints go, and how often. */
-sheaf_status sheaf_pipeline_create(const sheaf_phase *phase, void *state, const sheaf_worker *worker,
-                                   const sheaf_budget *budget, sheaf_keeper keeper, sheaf_pipeline **pipeline);
+sheaf_status sheaf_pipeline_create(const sheaf_phase *phase, const sheaf_worker *worker, const sheaf_budget *budget,
+                                   sheaf_keeper keeper, sheaf_pipeline **pipeline);
 void sheaf_pipeline_destroy(sheaf_pipeline *pipeline);
 
 sheaf_status sheaf_pipeline_start(sheaf_pipeline *pipeline);

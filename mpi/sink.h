@@ -39,5 +39,5 @@ void sheaf_sink_hurry(const sheaf_sink *sink);
 
 sheaf_status sheaf_slice_name(const sheaf_sink *sink, int64_t slice, const char *ending, sheaf_path *name);
 
-/* Names one of the slices that are in a folder, or nothing if it has none. With `removing` they all go. */
-sheaf_status sheaf_slices_find(const char *folder, bool removing, sheaf_path *name);
+/* Names one of the slices that are in its folder, or nothing if it has none. With `removing` they all go. */
+sheaf_status sheaf_slices_find(const sheaf_sink *sink, bool removing, sheaf_path *name);

@@ -107,6 +107,41 @@ static bool create_attribute(hid_t file, hid_t with_groups, const sheaf_note *no
     return made;
 }
 
+/* References would lead nowhere in another file. */
+static herr_t copy_attribute(hid_t source, const char *name, const H5A_info_t *facts, void *target)
+{
+    (void)facts;
+    const hid_t original = H5Aopen(source, name, H5P_DEFAULT), stored = H5Aget_type(original),
+                type = H5Tget_native_type(stored, H5T_DIR_DEFAULT), space = H5Aget_space(original);
+    void *values = H5Tdetect_class(stored, H5T_REFERENCE) == 0
+                       ? sheaf_zeroed((size_t)H5Sget_simple_extent_npoints(space), H5Tget_size(type))
+                       : NULL;
+    herr_t result = 0;
+    if (values && H5Aread(original, type, values) >= 0) {
+        const hid_t copy = H5Acreate2(*(const hid_t *)target, name, type, space, H5P_DEFAULT, H5P_DEFAULT);
+        result = H5Awrite(copy, type, values);
+        H5Dvlen_reclaim(type, space, H5P_DEFAULT, values);
+        sheaf_h5_close(copy);
+    }
+    free(values);
+    sheaf_h5_close(space);
+    sheaf_h5_close(type);
+    sheaf_h5_close(stored);
+    sheaf_h5_close(original);
+    return result;
+}
+
+static bool create_copy(hid_t file, hid_t with_groups, const sheaf_note *note)
+{
+    if (H5Lexists(file, note->path, H5P_DEFAULT) <= 0)
+        return H5Ocopy(note->source->id, note->text, file, note->path, H5P_DEFAULT, with_groups) >= 0;
+    hid_t target = H5Oopen(file, note->path, H5P_DEFAULT);
+    const herr_t result = H5Aiterate_by_name(note->source->id, note->text, H5_INDEX_NAME, H5_ITER_INC, NULL,
+                                             copy_attribute, &target, H5P_DEFAULT);
+    sheaf_h5_close(target);
+    return result >= 0;
+}
+
 static bool create_contents(hid_t file, const sheaf_layout *layout)
 {
     const hid_t with_groups = H5Pcreate(H5P_LINK_CREATE);
@@ -117,8 +152,9 @@ static bool create_contents(hid_t file, const sheaf_layout *layout)
     for (const sheaf_array *array = layout->arrays; array && made; array = array->next)
         made = attach_axes(file, array);
     for (const sheaf_note *note = layout->notes; note && made; note = note->next)
-        made = note->name ? create_attribute(file, with_groups, note)
-                          : H5Lcreate_hard(file, note->text, file, note->path, with_groups, H5P_DEFAULT) >= 0;
+        made = note->name     ? create_attribute(file, with_groups, note)
+               : note->source ? create_copy(file, with_groups, note)
+                              : H5Lcreate_hard(file, note->text, file, note->path, with_groups, H5P_DEFAULT) >= 0;
     sheaf_h5_close(with_groups);
     return made;
 }

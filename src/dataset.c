@@ -10,6 +10,7 @@ void sheaf_dataset_close(sheaf_dataset *dataset)
     for (int index = 0; index < dataset->source_count; index++)
         free(dataset->sources[index]);
     free(dataset->sources);
+    sheaf_names_release(&dataset->faults);
     free(dataset);
 }
 

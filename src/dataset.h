@@ -4,6 +4,7 @@
 #include "src/box.h"
 #include "src/element.h"
 #include "src/h5_file.h"
+#include "src/names.h"
 
 typedef struct sheaf_dataset sheaf_dataset;
 
@@ -12,6 +13,15 @@ typedef struct {
     int64_t (*read_bytes)(const sheaf_dataset *dataset, int threads);
     void (*release)(sheaf_dataset *dataset);
 } sheaf_dataset_format;
+
+/* Page p has index p / stride % count along it. A count of 0 means that there is no such axis. */
+typedef struct {
+    int64_t count, stride;
+} sheaf_page_axis;
+
+typedef struct {
+    sheaf_page_axis depth, channels;
+} sheaf_page_order;
 
 struct sheaf_dataset {
     const sheaf_dataset_format *format;
@@ -27,6 +37,10 @@ struct sheaf_dataset {
     int source_count;
     int first_gap;            /* the first image whose number does not follow evenly, or 0 */
     int64_t unwritten_chunks; /* which read as the fill value */
+    int sample_axis;          /* of colour images; or else 0 */
+    sheaf_page_order order;   /* of a hyperstack */
+    double spacing[3];        /* [z][y][x] of images, in any one unit; 0 where they do not say */
+    sheaf_names faults;       /* of the pages that cannot be read */
     union {
         struct sheaf_dataset_access *access;
         struct sheaf_tiff_page *pages;
@@ -41,6 +55,13 @@ bool sheaf_names_images(const char *name);
 
 /* All the pages of all the files, in the numeric order of their names: [page][row][column], or one [row][column]. */
 sheaf_status sheaf_dataset_open_images(const char *name, sheaf_dataset **dataset);
+
+/* The same for images that stand each for itself: of any names, in colour, in a hyperstack. There is always an axis of
+ * pages. One that is cut short, or unlike most others, fails only when it is read. */
+sheaf_status sheaf_dataset_open_any_images(char *const *names, int count, sheaf_dataset **dataset);
+
+/* Whether each file holds one page, and no two have the same name. */
+bool sheaf_dataset_has_file_per_page(const sheaf_dataset *dataset);
 
 void sheaf_dataset_close(sheaf_dataset *dataset);
 

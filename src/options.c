@@ -30,6 +30,8 @@ void sheaf_option_reset(const sheaf_option *option, void *values)
         *(int *)field = -1;
     else if (option->type == SHEAF_PATH || option->type == SHEAF_TEXT)
         *(const char **)field = NULL;
+    else if (option->type == SHEAF_TEXTS)
+        *(sheaf_texts *)field = (sheaf_texts){0};
     else
         *(sheaf_numbers *)field = (sheaf_numbers){0};
 }
@@ -148,6 +150,14 @@ static bool parse_choice(const char *words, const char *text, int *choice)
     return false;
 }
 
+static bool add_text(sheaf_texts *texts, const char *text)
+{
+    if (!*text || texts->count == SHEAF_MOST_TEXTS)
+        return false;
+    texts->items[texts->count++] = text;
+    return true;
+}
+
 static bool parse(const sheaf_option *option, void *field, const char *text)
 {
     double number = 0;
@@ -175,6 +185,8 @@ static bool parse(const sheaf_option *option, void *field, const char *text)
     case SHEAF_TEXT:
         *(const char **)field = text;
         return *text && strlen(text) < PATH_MAX;
+    case SHEAF_TEXTS:
+        return add_text(field, text);
     case SHEAF_SPAN:
         return parse_span(option, text, field);
     default:
@@ -193,6 +205,7 @@ sheaf_status sheaf_option_parse(const sheaf_option *option, void *values, const 
         [SHEAF_CHOICE] = "one of those words",
         [SHEAF_PATH] = "a name",
         [SHEAF_TEXT] = "some text",
+        [SHEAF_TEXTS] = "some text, at most 16 times",
         [SHEAF_INTEGERS] = "whole numbers from %g to %g, with commas between",
         [SHEAF_REALS] = "numbers such as 2.5, from %g to %g, with commas between",
         [SHEAF_SPAN] = "one index, or a first index and a later end, from %g to %g",
@@ -217,6 +230,12 @@ static void print_list(const sheaf_numbers *list, const char *separator, char *t
     for (int index = 0; index < list->count; index++)
         snprintf(text + strlen(text), size - strlen(text), "%s%s", index ? separator : "",
                  isinf(list->values[index]) ? "" : sheaf_real_words(list->values[index]).text);
+}
+
+static void print_texts(const sheaf_texts *texts, char *text, size_t size)
+{
+    for (int index = 0; index < texts->count; index++)
+        snprintf(text + strlen(text), size - strlen(text), "%s%s", index ? " " : "", texts->items[index]);
 }
 
 bool sheaf_option_print(const sheaf_option *option, const void *values, char *text, size_t size)
@@ -245,6 +264,9 @@ bool sheaf_option_print(const sheaf_option *option, const void *values, char *te
     case SHEAF_PATH:
     case SHEAF_TEXT:
         snprintf(text, size, "%s", *(const char *const *)field ? *(const char *const *)field : "");
+        break;
+    case SHEAF_TEXTS:
+        print_texts(field, text, size);
         break;
     default:
         print_list(field, option->type == SHEAF_SPAN ? ":" : ",", text, size);

@@ -16,6 +16,7 @@ typedef enum {
     SHEAF_CHOICE,   /* int, -1; an index into the words of `value` */
     SHEAF_PATH,     /* const char *, NULL */
     SHEAF_TEXT,     /* const char *, NULL */
+    SHEAF_TEXTS,    /* sheaf_texts, none; each use of the flag adds one */
     SHEAF_INTEGERS, /* sheaf_numbers, none */
     SHEAF_REALS,    /* sheaf_numbers, none */
     SHEAF_SPAN      /* sheaf_numbers, none; "FIRST:END", where a missing END is infinite */
@@ -25,6 +26,13 @@ typedef struct {
     int count;
     double values[4];
 } sheaf_numbers;
+
+enum { SHEAF_MOST_TEXTS = 16 };
+
+typedef struct {
+    int count;
+    const char *items[SHEAF_MOST_TEXTS];
+} sheaf_texts;
 
 /* The value of a real option that allows the word "auto". */
 #define SHEAF_AUTOMATIC INFINITY
@@ -70,5 +78,6 @@ sheaf_status sheaf_option_parse(const sheaf_option *option, void *values, const 
 /* Whether it has a value, and that is not its fallback. */
 bool sheaf_option_is_set(const sheaf_option *option, const void *values);
 
-/* Writes the value as sheaf_option_parse reads it. Returns false, and writes nothing, if it has none. */
+/* Writes the value as sheaf_option_parse reads it, or several with spaces between. Returns false, and writes nothing,
+ * if it has none. */
 bool sheaf_option_print(const sheaf_option *option, const void *values, char *text, size_t size);

@@ -35,7 +35,7 @@ bool sheaf_names_images(const char *name)
 static parts parts_of(const char *name)
 {
     parts found = {0};
-    const char *end = strrchr(name, '.');
+    const char *dot = strrchr(name, '.'), *end = dot && dot - name < NAME_MAX ? dot : name;
     for (const char *next = name; next < end;) {
         const bool minus = *next == '-' && (next == name || !isalnum((unsigned char)next[-1]));
         size_t length = strspn(next + minus, "0123456789");
@@ -62,7 +62,7 @@ static int by_numbers(const void *left, const void *right)
     int order = strcmp(a.skeleton, b.skeleton);
     for (int index = 0; order == 0 && index < a.count; index++)
         order = (a.numbers[index] > b.numbers[index]) - (a.numbers[index] < b.numbers[index]);
-    return order;
+    return order ? order : strcmp(*(char *const *)left, *(char *const *)right);
 }
 
 static const char *name_of(const sheaf_dataset *dataset, int source)
@@ -118,6 +118,7 @@ static sheaf_status check_numbering(sheaf_dataset *dataset)
 static sheaf_status add_source(sheaf_dataset *dataset, const char *folder, const char *name)
 {
     sheaf_path path;
+    SHEAF_CHECK(SHEAF_GROW(&dataset->sources, dataset->source_count));
     SHEAF_CHECK(
         sheaf_path_format(&path, "%s%s%s", folder, !*folder || sheaf_path_ends_with(folder, "/") ? "" : "/", name));
     return (dataset->sources[dataset->source_count++] = strdup(path.text))
@@ -131,7 +132,7 @@ static sheaf_status add_matches(sheaf_dataset *dataset, const char *folder, cons
     const int count = scandir(folder, &entries, NULL, alphasort);
     if (count < 0)
         return sheaf_fail_errno(SHEAF_BAD_INPUT, folder, "list the folder");
-    sheaf_status status = SHEAF_NEW(&dataset->sources, count);
+    sheaf_status status = SHEAF_OK;
     for (int index = 0; index < count; index++) {
         const char *entry = entries[index]->d_name;
         if (status == SHEAF_OK && has_tiff_ending(entry) && fnmatch(pattern, entry, FNM_PERIOD) == 0)
@@ -142,19 +143,31 @@ static sheaf_status add_matches(sheaf_dataset *dataset, const char *folder, cons
     return status;
 }
 
-sheaf_status sheaf_series_list(sheaf_dataset *dataset)
+static sheaf_status add_name(sheaf_dataset *dataset, const char *name)
 {
-    const char *name = dataset->name.text;
     const bool is_folder = sheaf_path_is_folder(name);
-    if (!is_folder && !is_pattern(name)) {
-        SHEAF_CHECK(SHEAF_NEW(&dataset->sources, 1));
+    const int before = dataset->source_count;
+    if (!is_folder && !is_pattern(name))
         return add_source(dataset, "", name);
-    }
     SHEAF_CHECK(is_folder ? add_matches(dataset, name, "*")
                           : add_matches(dataset, sheaf_path_folder(name).text, sheaf_path_base(name)));
-    if (dataset->source_count == 0)
+    if (dataset->source_count == before)
         return sheaf_fail(SHEAF_BAD_INPUT, is_folder ? "%s has no TIFF files" : "%s matches no TIFF file", name);
+    return SHEAF_OK;
+}
+
+sheaf_status sheaf_series_list(sheaf_dataset *dataset, char *const *names, int count)
+{
+    for (int index = 0; index < count; index++)
+        SHEAF_CHECK(add_name(dataset, names[index]));
     qsort(dataset->sources, (size_t)dataset->source_count, sizeof *dataset->sources, by_numbers);
+    return SHEAF_OK;
+}
+
+sheaf_status sheaf_series_check(sheaf_dataset *dataset)
+{
+    if (dataset->source_count == 1)
+        return SHEAF_OK;
     SHEAF_CHECK(check_skeletons(dataset));
-    return dataset->source_count > 1 ? check_numbering(dataset) : SHEAF_OK;
+    return check_numbering(dataset);
 }

@@ -28,6 +28,17 @@ static sheaf_status add_pair(yaml_document_t *document, int mapping, const char 
     return SHEAF_OK;
 }
 
+static sheaf_status add_list(yaml_document_t *document, const char *const *texts, int count, sheaf_option_type type,
+                             int *list)
+{
+    *list = yaml_document_add_sequence(document, NULL, YAML_FLOW_SEQUENCE_STYLE);
+    for (int index = 0, node = 0; index < count; index++) {
+        SHEAF_CHECK(add_text(document, texts[index], type, &node));
+        yaml_document_append_sequence_item(document, *list, node);
+    }
+    return SHEAF_OK;
+}
+
 static sheaf_status describe(yaml_document_t *document, const char *command, char *const *inputs, int input_count,
                              const sheaf_option_group *groups)
 {
@@ -36,18 +47,17 @@ static sheaf_status describe(yaml_document_t *document, const char *command, cha
     SHEAF_CHECK(add_text(document, command, SHEAF_CHOICE, &node));
     SHEAF_CHECK(add_pair(document, root, "command", node));
     if (input_count > 0) {
-        const int list = yaml_document_add_sequence(document, NULL, YAML_FLOW_SEQUENCE_STYLE);
-        for (int index = 0; index < input_count; index++) {
-            SHEAF_CHECK(add_text(document, inputs[index], SHEAF_PATH, &node));
-            yaml_document_append_sequence_item(document, list, node);
-        }
-        SHEAF_CHECK(add_pair(document, root, "inputs", list));
+        SHEAF_CHECK(add_list(document, (const char *const *)inputs, input_count, SHEAF_PATH, &node));
+        SHEAF_CHECK(add_pair(document, root, "inputs", node));
     }
     SHEAF_EACH_OPTION (group, option, groups) {
         sheaf_path value;
         if (option->scope == SHEAF_PASSING || !sheaf_option_print(option, group->values, value.text, sizeof value))
             continue;
-        SHEAF_CHECK(add_text(document, value.text, option->type, &node));
+        const sheaf_texts *texts =
+            option->type == SHEAF_TEXTS ? (void *)((char *)group->values + option->offset) : NULL;
+        SHEAF_CHECK(texts ? add_list(document, texts->items, texts->count, SHEAF_TEXT, &node)
+                          : add_text(document, value.text, option->type, &node));
         SHEAF_CHECK(add_pair(document, root, option->key, node));
     }
     return SHEAF_OK;

@@ -6,12 +6,20 @@
 
 #include <sys/stat.h>
 
+typedef struct {
+    uint32_t rows, columns, samples;
+    int32_t planar; /* whether each sample has a plane of its own */
+    sheaf_type type;
+} sheaf_tiff_form;
+
 struct sheaf_tiff_page {
     int source;
     int64_t file_bytes, file_changed_ns; /* at opening */
     int64_t directory;                   /* its place in the file */
     int64_t pixels;                      /* theirs, if they lie uncompressed in one run; or else 0 */
     bool swapped;                        /* whether those have the other byte order */
+    sheaf_tiff_form form;
+    const char *fault; /* or NULL */
 };
 
 static inline int64_t sheaf_changed_ns(const struct stat *facts)

@@ -27,7 +27,7 @@ static void swap_bytes(void *values, int64_t count, int64_t size)
         TIFFSwabArrayOfLong8(values, count);
 }
 
-/* In these two, `box` is the rows and columns of `values`, and `whole` those of the page. */
+/* In these two, `box` is the part of the page that `values` holds, and `whole` all of it. */
 static sheaf_status read_plain(const sheaf_dataset *dataset, const struct sheaf_tiff_page *page, sheaf_box whole,
                                sheaf_box box, void *values)
 {
@@ -45,34 +45,49 @@ done:
     return status;
 }
 
+/* Strips or tiles are numbered in the order of the page's own axes. */
+static sheaf_box block_of(const sheaf_dataset *dataset, TIFF *tiff, sheaf_box whole, uint32_t index)
+{
+    sheaf_box block = whole;
+    block.count[0] = 1;
+    sheaf_tiff_block_size(tiff, block.count + (dataset->sample_axis == 1));
+    for (int axis = whole.rank - 1; axis >= 0; axis--) {
+        const int64_t across = sheaf_ceil_div(whole.count[axis], block.count[axis]);
+        block.first[axis] = index % across * block.count[axis];
+        index /= across;
+    }
+    return block;
+}
+
 static sheaf_status read_blocks(const sheaf_dataset *dataset, const struct sheaf_tiff_page *page, sheaf_box whole,
                                 sheaf_box box, void *values)
 {
     sheaf_status status = SHEAF_OK;
     const char *file = dataset->sources[page->source];
     const int64_t size = sheaf_type_size(dataset->type);
-    sheaf_box block = {2};
     char *decoded = NULL;
-    int descriptor = -1;
-    TIFF *tiff = sheaf_tiff_open(file, "rc", &descriptor);
+    uint16_t colours = 0;
+    sheaf_tiff_handle handle;
+    TIFF *tiff = sheaf_tiff_open(file, "rc", &handle);
     if (!tiff)
         return SHEAF_FAILED;
-    SHEAF_TRY(check_unchanged(page, file, descriptor));
+    SHEAF_TRY(check_unchanged(page, file, handle.descriptor));
     if (!TIFFSetSubDirectory(tiff, (uint64_t)page->directory))
         SHEAF_TRY(SHEAF_FAILED);
-    sheaf_tiff_block_size(tiff, block.count);
-    const int64_t bytes = sheaf_box_elements(block) * size, across = sheaf_ceil_div(whole.count[1], block.count[1]);
+    if (TIFFGetField(tiff, TIFFTAG_PHOTOMETRIC, &colours) && colours == PHOTOMETRIC_YCBCR)
+        TIFFSetField(tiff, TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB);
+    const int64_t bytes = sheaf_box_elements(block_of(dataset, tiff, whole, 0)) * size;
+    const uint32_t blocks = TIFFIsTiled(tiff) ? TIFFNumberOfTiles(tiff) : TIFFNumberOfStrips(tiff);
     SHEAF_TRY(SHEAF_NEW(&decoded, bytes));
-    for (int64_t row = box.first[0] / block.count[0]; row * block.count[0] < box.first[0] + box.count[0]; row++)
-        for (int64_t column = box.first[1] / block.count[1]; column * block.count[1] < box.first[1] + box.count[1];
-             column++) {
-            if ((TIFFIsTiled(tiff) ? TIFFReadEncodedTile
-                                   : TIFFReadEncodedStrip)(tiff, (uint32_t)(row * across + column), decoded, bytes) < 0)
-                SHEAF_TRY(sheaf_fail(SHEAF_BAD_INPUT, "frame %lld is damaged, in %s",
-                                     (long long)(page - dataset->pages), sheaf_message()));
-            block.first[0] = row * block.count[0], block.first[1] = column * block.count[1];
-            sheaf_box_copy(values, box, decoded, block, size);
-        }
+    for (uint32_t index = 0; index < blocks; index++) {
+        const sheaf_box block = block_of(dataset, tiff, whole, index);
+        if (sheaf_box_elements(sheaf_box_overlap(block, box)) == 0)
+            continue;
+        if ((TIFFIsTiled(tiff) ? TIFFReadEncodedTile : TIFFReadEncodedStrip)(tiff, index, decoded, bytes) < 0)
+            SHEAF_TRY(sheaf_fail(SHEAF_BAD_INPUT, "frame %lld is damaged, in %s", (long long)(page - dataset->pages),
+                                 sheaf_message()));
+        sheaf_box_copy(values, box, decoded, block, size);
+    }
 done:
     free(decoded);
     TIFFClose(tiff);
@@ -82,7 +97,9 @@ done:
 /* A block as stored, and again as decompressed. */
 static int64_t decoding_room(const sheaf_dataset *dataset)
 {
-    return dataset->chunk.rank ? 2 * sheaf_shape_elements(dataset->chunk) * sheaf_type_size(dataset->type) : 0;
+    const int64_t samples = dataset->sample_axis == 3 ? dataset->shape.size[3] : 1;
+    return dataset->chunk.rank ? 2 * sheaf_shape_elements(dataset->chunk) * samples * sheaf_type_size(dataset->type)
+                               : 0;
 }
 
 static int decoding_threads(const sheaf_dataset *dataset, int threads)
@@ -92,16 +109,21 @@ static int decoding_threads(const sheaf_dataset *dataset, int threads)
 
 sheaf_status sheaf_tiff_dataset_read(sheaf_dataset *dataset, sheaf_box box, void *values, int threads)
 {
-    const int front = box.rank - 2;
+    const int front = box.rank > 2;
     const sheaf_range pages = front ? sheaf_box_range(&box, 0) : (sheaf_range){0, 1};
-    const sheaf_box whole = {2, {0}, {dataset->shape.size[front], dataset->shape.size[front + 1]}};
-    const sheaf_box part = {2, {box.first[front], box.first[front + 1]}, {box.count[front], box.count[front + 1]}};
+    sheaf_box whole = {box.rank - front}, part = whole;
+    for (int axis = 0; axis < whole.rank; axis++) {
+        whole.count[axis] = dataset->shape.size[front + axis];
+        part = sheaf_box_narrow(part, axis, sheaf_box_range(&box, front + axis));
+    }
     sheaf_outcome outcome = {SHEAF_OK};
 #pragma omp parallel for schedule(dynamic) num_threads(decoding_threads(dataset, threads))
     for (int64_t index = 0; index < pages.count; index++) {
         const struct sheaf_tiff_page *page = &dataset->pages[pages.first + index];
         char *target = (char *)values + index * sheaf_box_elements(part) * sheaf_type_size(dataset->type);
-        const sheaf_status status = (page->pixels ? read_plain : read_blocks)(dataset, page, whole, part, target);
+        const sheaf_status status = page->fault
+                                        ? sheaf_fail(SHEAF_BAD_INPUT, "%s", page->fault)
+                                        : (page->pixels ? read_plain : read_blocks)(dataset, page, whole, part, target);
 #pragma omp critical
         sheaf_outcome_keep(&outcome, status);
     }

@@ -8,7 +8,7 @@ const char sheaf_tiff_hole[1];
 
 static int descriptor_of(thandle_t handle)
 {
-    return *(const int *)handle;
+    return ((const sheaf_tiff_handle *)handle)->descriptor;
 }
 
 static tmsize_t read_bytes(thandle_t handle, void *bytes, tmsize_t count)
@@ -20,13 +20,14 @@ static tmsize_t write_bytes(thandle_t handle, void *bytes, tmsize_t count)
 {
     if (bytes != sheaf_tiff_hole)
         return write(descriptor_of(handle), bytes, (size_t)count);
-    const off_t end = lseek(descriptor_of(handle), count, SEEK_CUR);
-    return end >= 0 && ftruncate(descriptor_of(handle), end) == 0 ? count : -1;
+    return lseek(descriptor_of(handle), count, SEEK_CUR) >= 0 ? count : -1;
 }
 
 static toff_t seek(thandle_t handle, toff_t offset, int whence)
 {
-    return (toff_t)lseek(descriptor_of(handle), (off_t)offset, whence);
+    const int64_t hole = ((const sheaf_tiff_handle *)handle)->hole;
+    return (toff_t)(hole && whence == SEEK_END ? lseek(descriptor_of(handle), hole, SEEK_SET)
+                                               : lseek(descriptor_of(handle), (off_t)offset, whence));
 }
 
 static int close_file(thandle_t handle)
@@ -50,21 +51,22 @@ static int keep_error(TIFF *tiff, void *name, const char *module, const char *fo
     return 1;
 }
 
-TIFF *sheaf_tiff_open(const char *name, const char *mode, int *descriptor)
+TIFF *sheaf_tiff_open(const char *name, const char *mode, sheaf_tiff_handle *handle)
 {
-    *descriptor = open(name, O_CLOEXEC | (mode[0] == 'w' ? O_RDWR | O_CREAT | O_TRUNC : O_RDONLY), 0666);
-    if (*descriptor < 0) {
+    *handle =
+        (sheaf_tiff_handle){open(name, O_CLOEXEC | (mode[0] == 'w' ? O_RDWR | O_CREAT | O_TRUNC : O_RDONLY), 0666)};
+    if (handle->descriptor < 0) {
         sheaf_set_message("%s: cannot open the file: %m", name);
         return NULL;
     }
     TIFFOpenOptions *options = TIFFOpenOptionsAlloc();
     TIFFOpenOptionsSetErrorHandlerExtR(options, keep_error, (void *)name);
     TIFFOpenOptionsSetWarningHandlerExtR(options, keep_error, (void *)name);
-    TIFF *tiff = TIFFClientOpenExt(name, mode, descriptor, read_bytes, write_bytes, seek, close_file, file_size, NULL,
-                                   NULL, options);
+    TIFF *tiff = TIFFClientOpenExt(name, mode, handle, read_bytes, write_bytes, seek, close_file, file_size, NULL, NULL,
+                                   options);
     TIFFOpenOptionsFree(options);
     if (!tiff)
-        close(*descriptor);
+        close(handle->descriptor);
     return tiff;
 }
 

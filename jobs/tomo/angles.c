@@ -87,7 +87,7 @@ static sheaf_status spread_angles(tomo *state, sheaf_job *job, int64_t count)
     if (isnan(state->options.arc) && !state->scan.flat.forward)
         sheaf_say(sheaf_job_log(job), SHEAF_WARNING,
                   "%s has no angles with it: taking its views as even over %d degrees (--angles, --arc)",
-                  state->source.data.dataset->name.text, usual);
+                  state->source.data.input.dataset->name.text, usual);
     if (isnan(state->options.arc))
         state->options.arc = usual;
     SHEAF_CHECK(SHEAF_NEW(&state->angles, count));
@@ -106,7 +106,7 @@ sheaf_status tomo_resolve_angles(tomo *state, sheaf_job *job)
     if (options->angles)
         SHEAF_CHECK(read_angles(state, job, options->angles, &count));
     else if (!state->scan.flat.forward && isnan(options->arc) &&
-             tomo_stack_sibling(&state->source.data, "theta", &sibling))
+             sheaf_input_sibling(&state->source.data.input, "theta", &sibling))
         SHEAF_CHECK(read_angles(state, job, sibling.text, &count));
     else if (isnan(options->arc) && state->nexus.angles.text[0])
         SHEAF_CHECK(read_angles(state, job, state->nexus.angles.text, &count));

@@ -97,7 +97,7 @@ static sheaf_status resolve_paganin(tomo *state, const sheaf_log *log)
     if (!state->source.is_transmission)
         return sheaf_fail(SHEAF_BAD_INPUT,
                           "--paganin takes counts or transmission, and %s is taken as line integrals (--values)",
-                          state->source.data.dataset->name.text);
+                          state->source.data.input.dataset->name.text);
     const double wavelength = KEV_METRES / options->energy / unit;
     const double length = sqrt(wavelength * options->propagation / magnification * options->paganin / (4 * M_PI));
     for (int axis = 0; axis < 2; axis++)

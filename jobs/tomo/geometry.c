@@ -40,7 +40,7 @@ static const sheaf_option *find_option(const sheaf_option *own_options, const ch
 /* Parses what the input stores into `kept`, and into the options where the user gave nothing. */
 static sheaf_status take_stored(tomo *state, const sheaf_option *own_options, tomo_options *kept)
 {
-    const sheaf_h5_file *file = state->source.data.file;
+    const sheaf_h5_file *file = state->source.data.input.file;
     for (int index = 0; index < SHEAF_COUNT(stored); index++) {
         const sheaf_option *option = find_option(own_options, stored[index].key);
         const bool applies = stored[index].beam <= sheaf_max(state->options.geometry, TOMO_PARALLEL);

@@ -9,10 +9,10 @@ static const char *const FRAME_PATHS[] = {"/exchange/data", "/data", NULL};
 static sheaf_status check_limit(const tomo_stack *stack, int axis, const char *what, int64_t most)
 {
     if (stack->members * stack->shape.size[axis] > TOMO_MOST_SLICES && axis == 0)
-        return sheaf_fail(SHEAF_BAD_INPUT, "%s has more than %d %s in all", stack->dataset->name.text, TOMO_MOST_SLICES,
-                          what);
+        return sheaf_fail(SHEAF_BAD_INPUT, "%s has more than %d %s in all", stack->input.dataset->name.text,
+                          TOMO_MOST_SLICES, what);
     if (stack->shape.size[axis] > most)
-        return sheaf_fail(SHEAF_BAD_INPUT, "%s has %lld %s; the limit is %lld", stack->dataset->name.text,
+        return sheaf_fail(SHEAF_BAD_INPUT, "%s has %lld %s; the limit is %lld", stack->input.dataset->name.text,
                           (long long)stack->shape.size[axis], what, (long long)most);
     return SHEAF_OK;
 }
@@ -20,10 +20,11 @@ static sheaf_status check_limit(const tomo_stack *stack, int axis, const char *w
 /* Our own outputs say which they are, and either would pass for the other. */
 static sheaf_status check_kind(const tomo_stack *stack, const char *wanted)
 {
-    char *holds = stack->file ? sheaf_h5_file_attribute(stack->file, stack->dataset->path, "holds") : NULL;
+    char *holds =
+        stack->input.file ? sheaf_h5_file_attribute(stack->input.file, stack->input.dataset->path, "holds") : NULL;
     const bool wrong = holds && strcmp(holds, wanted) != 0;
     if (wrong)
-        sheaf_set_message("%s holds %s; this command takes %s", stack->dataset->name.text, holds, wanted);
+        sheaf_set_message("%s holds %s; this command takes %s", stack->input.dataset->name.text, holds, wanted);
     free(holds);
     return wrong ? SHEAF_BAD_INPUT : SHEAF_OK;
 }
@@ -37,9 +38,11 @@ sheaf_status tomo_open_volume(tomo *state, sheaf_job *job)
     SHEAF_CHECK(check_limit(data, 0, "slices", TOMO_MOST_SLICES));
     SHEAF_CHECK(check_limit(data, 1, "rows", TOMO_LONGEST_SIDE));
     SHEAF_CHECK(check_limit(data, 2, "columns", TOMO_LONGEST_SIDE));
-    if (data->file && sheaf_h5_file_has(data->file, "/data_range") && data->dataset->type == SHEAF_UINT16)
+    if (data->input.file && sheaf_h5_file_has(data->input.file, "/data_range") &&
+        data->input.dataset->type == SHEAF_UINT16)
         sheaf_say(sheaf_job_log(job), SHEAF_WARNING,
-                  "%s holds scaled integers, which are taken as they are (/data_range)", data->dataset->name.text);
+                  "%s holds scaled integers, which are taken as they are (/data_range)",
+                  data->input.dataset->name.text);
     state->source.is_volume = true;
     state->source.cleaning = (sheaf_cleaning){.bin = {1, 1}};
     tomo_source_select(&state->source, sheaf_box_whole(data->shape));
@@ -56,7 +59,7 @@ static sheaf_status select_span(const tomo_stack *data, const sheaf_numbers *spa
     const double end = span->count && isfinite(span->values[1]) ? span->values[1] : count;
     if (first >= count || end > count)
         return sheaf_fail(SHEAF_BAD_INPUT, "--%ss asks for %s %.0f, and %s has %ss 0 to %.0f", noun, noun,
-                          fmax(first, end - 1), data->dataset->name.text, noun, count - 1);
+                          fmax(first, end - 1), data->input.dataset->name.text, noun, count - 1);
     *crop = sheaf_box_narrow(*crop, axis, (sheaf_range){(int64_t)first, (int64_t)(end - first)});
     return SHEAF_OK;
 }
@@ -93,10 +96,10 @@ sheaf_status tomo_open_projections(tomo *state, sheaf_job *job)
     SHEAF_CHECK(check_limit(data, 0, "views", TOMO_MOST_VIEWS));
     SHEAF_CHECK(check_limit(data, 1, "rows", TOMO_MOST_SLICES));
     SHEAF_CHECK(check_limit(data, 2, "columns", TOMO_LONGEST_SIDE));
-    if (data->dataset->unwritten_chunks > 0)
+    if (data->input.dataset->unwritten_chunks > 0)
         sheaf_say(sheaf_job_log(job), SHEAF_WARNING,
                   "%lld of the chunks of %s were never written; was the scan cut short?",
-                  (long long)data->dataset->unwritten_chunks, data->dataset->name.text);
+                  (long long)data->input.dataset->unwritten_chunks, data->input.dataset->name.text);
     return select_pixels(state, sheaf_job_log(job));
 }
 
@@ -126,7 +129,7 @@ static sheaf_status open_frames(tomo *state, sheaf_job *job, tomo_stack *frames,
     sheaf_path own = state->nexus.frames;
     if (source) {
         SHEAF_CHECK(borrow_frames(frames, job, role, source, name, kind, axis_to_add));
-    } else if (keyed || tomo_stack_sibling(&state->source.data, name, &own)) {
+    } else if (keyed || sheaf_input_sibling(&state->source.data.input, name, &own)) {
         SHEAF_CHECK(tomo_stack_open(frames, job, role, own.text, FRAME_PATHS, axis_to_add));
         SHEAF_CHECK(keyed ? tomo_nexus_select(&state->nexus, kind, frames) : SHEAF_OK);
     } else {
@@ -134,10 +137,11 @@ static sheaf_status open_frames(tomo *state, sheaf_job *job, tomo_stack *frames,
     }
     const sheaf_shape shape = frames->shape, wanted = state->source.data.shape;
     if (frames->members)
-        return sheaf_fail(SHEAF_BAD_INPUT, "%s has 4 axes; a batch shares its %s", frames->dataset->name.text, role);
+        return sheaf_fail(SHEAF_BAD_INPUT, "%s has 4 axes; a batch shares its %s", frames->input.dataset->name.text,
+                          role);
     if (shape.size[1] != wanted.size[1] || shape.size[2] != wanted.size[2])
         return sheaf_fail(SHEAF_BAD_INPUT, "%s has frames of %lld x %lld, and the projections %lld x %lld",
-                          frames->dataset->name.text, (long long)shape.size[1], (long long)shape.size[2],
+                          frames->input.dataset->name.text, (long long)shape.size[1], (long long)shape.size[2],
                           (long long)wanted.size[1], (long long)wanted.size[2]);
     return check_limit(frames, 0, "frames", TOMO_MOST_VIEWS);
 }
@@ -156,7 +160,7 @@ static sheaf_status sample_brightness(const tomo_stack *frames, double means[2])
         middle.first[0] = (size[0] - 1) * third / 2;
         SHEAF_TRY(tomo_stack_read(frames, 0, middle, values, 1));
         const double mean = sheaf_exposures_mean(
-            (sheaf_exposures){values, frames->dataset->type, (int)(rows * size[2])}, 1, 0, INFINITY, &deviation);
+            (sheaf_exposures){values, frames->input.dataset->type, (int)(rows * size[2])}, 1, 0, INFINITY, &deviation);
         means[0] = fmin(means[0], mean), means[1] = fmax(means[1], mean);
     }
 done:
@@ -166,10 +170,10 @@ done:
 
 static sheaf_status check_brightness(const tomo *state, const sheaf_log *log)
 {
-    const char *name = state->source.flats.dataset->name.text;
+    const char *name = state->source.flats.input.dataset->name.text;
     double flats[2], darks[2] = {0}, views[2];
     SHEAF_CHECK(sample_brightness(&state->source.flats, flats));
-    if (state->source.darks.dataset)
+    if (state->source.darks.input.dataset)
         SHEAF_CHECK(sample_brightness(&state->source.darks, darks));
     if (flats[1] <= darks[0])
         return sheaf_fail(SHEAF_BAD_INPUT,
@@ -188,7 +192,7 @@ static sheaf_status check_brightness(const tomo *state, const sheaf_log *log)
 sheaf_status tomo_open_flats(tomo *state, sheaf_job *job)
 {
     tomo_options *options = &state->options;
-    const sheaf_dataset *data = state->source.data.dataset;
+    const sheaf_dataset *data = state->source.data.input.dataset;
     if (options->values > TOMO_COUNTS && (options->flats || options->darks))
         return sheaf_fail(SHEAF_BAD_INPUT, "--flats and --darks go with --values counts");
     if (options->values <= TOMO_COUNTS) {
@@ -197,16 +201,16 @@ sheaf_status tomo_open_flats(tomo *state, sheaf_job *job)
     }
     const bool looks_like_counts =
         options->values == TOMO_COUNTS ||
-        (options->values < 0 && (state->source.darks.dataset || !sheaf_type_is_float(data->type)));
-    if (looks_like_counts && !state->source.flats.dataset)
+        (options->values < 0 && (state->source.darks.input.dataset || !sheaf_type_is_float(data->type)));
+    if (looks_like_counts && !state->source.flats.input.dataset)
         return sheaf_fail(SHEAF_BAD_INPUT,
                           "%s holds %s counts, with no flats beside it; name them with --flats, or say --values "
                           "integrals if it needs no correction",
                           data->name.text, sheaf_type_name(data->type));
-    if (state->source.flats.dataset)
+    if (state->source.flats.input.dataset)
         SHEAF_CHECK(check_brightness(state, sheaf_job_log(job)));
     if (options->values < 0)
-        options->values = state->source.flats.dataset ? TOMO_COUNTS : TOMO_INTEGRALS;
+        options->values = state->source.flats.input.dataset ? TOMO_COUNTS : TOMO_INTEGRALS;
     state->source.is_transmission = options->values != TOMO_INTEGRALS;
 
     const sheaf_log *log = sheaf_job_log(job);

@@ -187,7 +187,7 @@ sheaf_status tomo_nexus_select(const tomo_nexus *nexus, tomo_frame_kind kind, to
                           (const char *[]){"projection", "flat", "dark"}[kind], kind);
     if (stack->shape.size[0] != nexus->count)
         return sheaf_fail(SHEAF_BAD_INPUT, "%s has %lld keys for the %lld frames of %s", nexus->keys.text,
-                          (long long)nexus->count, (long long)stack->shape.size[0], stack->dataset->name.text);
+                          (long long)nexus->count, (long long)stack->shape.size[0], stack->input.dataset->name.text);
     SHEAF_CHECK(SHEAF_NEW(&stack->frames, nexus->count));
     stack->shape.size[0] = 0;
     for (int64_t frame = 0; frame < nexus->count; frame++)

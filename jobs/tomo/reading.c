@@ -110,7 +110,7 @@ int64_t tomo_reading_load_bytes(const tomo_reading *reading, int threads)
 {
     const tomo_source *source = reading->source;
     return reading->staged ? 0
-                           : sheaf_max(source->reordered ? 0 : tomo_stack_read_bytes(&source->data, threads),
+                           : sheaf_max(source->reordering.scratch ? 0 : tomo_stack_read_bytes(&source->data, threads),
                                        sheaf_max(tomo_stack_read_bytes(&source->flats, threads),
                                                  tomo_stack_read_bytes(&source->darks, threads)));
 }
@@ -125,11 +125,8 @@ static sheaf_status load_member(const tomo_reading *reading, int64_t member, voi
                                 source->data.members ? sheaf_box_stack((sheaf_range){member, 1}, box) : box, memory,
                                 threads);
     }
-    if (!source->reordered)
-        return tomo_stack_read(&source->data, member, box, memory, threads);
-    box.first[1] -= source->reordered_box.first[1];
-    box.first[2] -= source->reordered_box.first[2];
-    return sheaf_array_read(source->reordered, box, memory, threads);
+    return source->reordering.scratch ? sheaf_reordering_read(&source->reordering, box, memory, threads)
+                                      : tomo_stack_read(&source->data, member, box, memory, threads);
 }
 
 sheaf_status tomo_reading_load(const tomo_reading *reading, void *memory, int threads, int64_t *loaded)
@@ -148,7 +145,7 @@ static sheaf_status take_memory(tomo_preparer *preparer, const tomo_reading *lar
 {
     const sheaf_box data = data_box(largest), wanted = wanted_box(largest);
     SHEAF_POOL_NEW(&preparer->pool, &preparer->responses,
-                   largest->source->flats.dataset && !largest->staged ? data.count[1] * data.count[2] : 0);
+                   largest->source->flats.input.dataset && !largest->staged ? data.count[1] * data.count[2] : 0);
     SHEAF_POOL_NEW(&preparer->pool, &preparer->all_views,
                    wanted.count[0] > largest->box.count[0] ? sheaf_box_elements(wanted) : 0);
     return preparer->pool.status;
@@ -189,8 +186,8 @@ void tomo_preparer_end(tomo_preparer *preparer)
 
 static sheaf_exposures exposures_of(const tomo_stack *frames, const char *values)
 {
-    return frames->dataset ? (sheaf_exposures){values, frames->dataset->type, (int)frames->shape.size[0]}
-                           : (sheaf_exposures){0};
+    return frames->input.dataset ? (sheaf_exposures){values, frames->input.dataset->type, (int)frames->shape.size[0]}
+                                 : (sheaf_exposures){0};
 }
 
 static sheaf_status clean(tomo_preparer *preparer, const tomo_reading *reading, int member, const char *bytes,
@@ -199,8 +196,8 @@ static sheaf_status clean(tomo_preparer *preparer, const tomo_reading *reading, 
     const tomo_source *source = reading->source;
     const places at = places_of(reading);
     const sheaf_box data = data_box(reading);
-    const sheaf_frames frames = {bytes + member * at.member_bytes, source->data.dataset->type, slab_of(source, data),
-                                 preparer->responses, source->is_transmission};
+    const sheaf_frames frames = {bytes + member * at.member_bytes, source->data.input.dataset->type,
+                                 slab_of(source, data), preparer->responses, source->is_transmission};
     const sheaf_calibration calibration = {exposures_of(&source->flats, bytes + at.flats),
                                            exposures_of(&source->darks, bytes + at.darks),
                                            frames.slab.slices,

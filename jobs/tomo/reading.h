@@ -5,6 +5,7 @@
 #include "kernels/device/pool.h"
 #include "kernels/tomo/cleaning.h"
 #include "kernels/tomo/rings.h"
+#include "mpi/reordering.h"
 
 typedef struct {
     tomo_stack data, flats, darks;
@@ -14,8 +15,7 @@ typedef struct {
     sheaf_box crop;      /* of the data */
     sheaf_box selection; /* the same once binned, and counted from 0. Other boxes are parts of this. */
 
-    const sheaf_array *reordered; /* a scratch copy of this box of the data, or NULL */
-    sheaf_box reordered_box;
+    sheaf_reordering reordering;
     int64_t first_staged_row;
 } tomo_source;
 

@@ -20,7 +20,7 @@ static sheaf_status check_views(const tomo *state)
 {
     const tomo_options *options = &state->options;
     const sheaf_coverage *coverage = &state->coverage;
-    const char *name = state->source.data.dataset->name.text;
+    const char *name = state->source.data.input.dataset->name.text;
     const bool helix = tomo_is_cone(state) && options->pitch != 0;
     if (coverage->arc.extent == 0 && state->scan.flat.geometry.views > !state->filters)
         return sheaf_fail(SHEAF_BAD_INPUT, "%s has every view at %g degrees; give --angles or --arc", name,
@@ -50,7 +50,7 @@ static sheaf_status check_arc(const tomo *state, const sheaf_log *log)
 {
     const tomo_options *options = &state->options;
     const sheaf_coverage *coverage = &state->coverage;
-    const char *name = state->source.data.dataset->name.text;
+    const char *name = state->source.data.input.dataset->name.text;
     if (options->geometry != TOMO_PARALLEL && !coverage->full_turn &&
         coverage->arc.extent - coverage->missing < coverage->needed - 0.01) {
         sheaf_set_message(

@@ -1,13 +1,12 @@
 /* Phases that put the input into a scratch file, where the main phase cannot take it as it is.
  *
- * reorder    Detectors compress each frame whole, and a slab needs a few rows of every frame. This decompresses the
- *            scan once, rather than once for each slab. The same goes for a cone's bands of a volume.
+ * reorder    mpi/reordering.h, for slabs of a scan and for a cone's bands of a volume.
  * frames     Paganin's filter needs whole frames.
  * sinograms  Rings need every view of a row, and some main phases take a few views at a time. A sweep would read the
  *            same rows again and again. */
 #include "jobs/tomo/tomo.h"
 
-enum { LEAST_UNIT_VIEWS = 64, LEAST_SLABS = 3 };
+enum { LEAST_UNIT_VIEWS = 64 };
 
 static sheaf_box staged_box(const tomo *state)
 {
@@ -19,9 +18,10 @@ static sheaf_box staged_box(const tomo *state)
 
 static int64_t unit_views(const tomo *state)
 {
-    const sheaf_shape chunk = state->source.data.dataset->chunk;
-    return chunk.rank == 3 && state->source.data.dataset->compressed ? sheaf_round_up(LEAST_UNIT_VIEWS, chunk.size[0])
-                                                                     : LEAST_UNIT_VIEWS;
+    const sheaf_shape chunk = state->source.data.input.dataset->chunk;
+    return chunk.rank == 3 && state->source.data.input.dataset->compressed
+               ? sheaf_round_up(LEAST_UNIT_VIEWS, chunk.size[0])
+               : LEAST_UNIT_VIEWS;
 }
 
 static sheaf_array *declare_scratch(const tomo *state, sheaf_job *job, const char *name, sheaf_type type, sheaf_box box)
@@ -31,59 +31,20 @@ static sheaf_array *declare_scratch(const tomo *state, sheaf_job *job, const cha
     return sheaf_layout_array(sheaf_job_layout(job), array);
 }
 
-static int64_t copied_bytes(const tomo_source *source, int64_t views)
+static sheaf_status read_stack(const void *stack, sheaf_box box, void *values, int threads)
 {
-    return tomo_stack_bytes(&source->data, sheaf_box_narrow(source->reordered_box, 0, (sheaf_range){0, views}));
-}
-
-static sheaf_status measure_copy(const void *state, const sheaf_worker *worker, sheaf_needs *needs)
-{
-    const tomo_source *source = &((const tomo *)state)->source;
-    needs->input_bytes = copied_bytes(source, worker->capacity);
-    needs->load_bytes = tomo_stack_read_bytes(&source->data, worker->device->threads);
-    return SHEAF_OK;
-}
-
-static sheaf_status load_copy(void *state, const sheaf_worker *worker, const sheaf_part *part, void *input,
-                              int64_t *bytes)
-{
-    (void)bytes;
-    const tomo_source *source = &((const tomo *)state)->source;
-    return tomo_stack_read(&source->data, 0, sheaf_box_narrow(source->reordered_box, 0, part->items), input,
-                           worker->device->threads);
-}
-
-static sheaf_status copy(void *state, const sheaf_worker *worker, const sheaf_part *part, const void *input,
-                         void *const *results)
-{
-    return worker->device->ops->copy(worker->device, results[0], input,
-                                     copied_bytes(&((const tomo *)state)->source, part->items.count));
+    return tomo_stack_read(stack, 0, box, values, threads);
 }
 
 static sheaf_status add_reordering(tomo *state, sheaf_job *job)
 {
     tomo_source *source = &state->source;
-    const sheaf_dataset *data = source->data.dataset;
-    const sheaf_box box = staged_box(state);
-    if ((source->is_volume && !tomo_is_cone(state)) || !data->compressed || data->chunk.rank != 3 ||
-        sheaf_ceil_div(sheaf_min(data->chunk.size[1] / source->cleaning.bin[0], box.count[1]), TOMO_SLAB_SLICES) <
-            LEAST_SLABS)
+    if (source->is_volume && !tomo_is_cone(state))
         return SHEAF_OK;
-    source->reordered_box = tomo_source_box(source, box);
-    sheaf_array *scratch = declare_scratch(state, job, "frames", data->type, source->reordered_box);
-    source->reordered = scratch;
-    return sheaf_job_add_phase(job, &(sheaf_phase){
-                                        .name = "reorder",
-                                        .items_name = source->is_volume ? "slices" : "views",
-                                        .items = box.count[0],
-                                        .grain = unit_views(state),
-                                        .on_host = true,
-                                        .essential = true,
-                                        .results = {{scratch, 0}},
-                                        .measure = measure_copy,
-                                        .load = load_copy,
-                                        .compute = copy,
-                                    });
+    source->reordering = (sheaf_reordering){source->data.input.dataset, read_stack, &source->data,
+                                            tomo_source_box(source, staged_box(state))};
+    return sheaf_reordering_add(&source->reordering, job, source->is_volume ? "slices" : "views",
+                                (int64_t)TOMO_SLAB_SLICES * source->cleaning.bin[0]);
 }
 
 /* A view is repaired from its partner, so a piece that parts a pair reads both. */

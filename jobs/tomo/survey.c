@@ -80,7 +80,7 @@ static sheaf_status load(void *job_state, const sheaf_worker *worker, const shea
             status = sheaf_fail(SHEAF_BAD_INPUT,
                                 "%s: every row searched for the axis is mostly dead or dark; check the flats and "
                                 "darks, or give --center",
-                                state->source.data.dataset->name.text);
+                                state->source.data.input.dataset->name.text);
             continue;
         }
 #pragma omp parallel for num_threads(worker->device->threads)
@@ -160,7 +160,7 @@ sheaf_status tomo_add_center_search(tomo *state, sheaf_job *job)
             SHEAF_BAD_INPUT,
             "%s has %d views of %d columns over %.4g degrees, and finding the rotation axis takes at least "
             "%d of %d over %d; give --center",
-            state->source.data.dataset->name.text, geometry->views, geometry->bins, arc.extent,
+            state->source.data.input.dataset->name.text, geometry->views, geometry->bins, arc.extent,
             SHEAF_CENTER_LEAST_VIEWS, SHEAF_CENTER_LEAST_BINS, SHEAF_CENTER_LEAST_ARC);
     if (arc.extent < 179.5)
         sheaf_say(sheaf_job_log(job), SHEAF_WARNING,

@@ -17,7 +17,7 @@ sheaf_status tomo_list_centers(tomo *state)
         return sheaf_fail(SHEAF_BAD_INPUT, "--center-sweep has %.0f centres, and the limit is %d", count, MOST_CENTERS);
     if (state->source.data.members)
         return sheaf_fail(SHEAF_BAD_INPUT, "--center-sweep takes one scan, and %s is a batch",
-                          state->source.data.dataset->name.text);
+                          state->source.data.input.dataset->name.text);
     SHEAF_CHECK(tomo_source_check_center(&state->source, "--center-sweep", first));
     SHEAF_CHECK(tomo_source_check_center(&state->source, "--center-sweep", last));
     state->center_count = (int)count;

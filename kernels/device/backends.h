@@ -16,6 +16,10 @@ void sheaf_cufft_destroy(sheaf_fft *fft);
 sheaf_status sheaf_cpu_sort(sheaf_device *device, sheaf_sorting *sorting);
 sheaf_status sheaf_cuda_sort(sheaf_device *device, sheaf_sorting *sorting);
 
+sheaf_status sheaf_cpu_multiply(sheaf_device *device, const sheaf_product *product);
+sheaf_status sheaf_cublas_multiply(sheaf_device *device, const sheaf_product *product);
+void sheaf_cublas_close(sheaf_device *device);
+
 /* Names a CUDA table in a list of back ends. A build without CUDA has no cards, so never looks there. */
 #ifdef SHEAF_WITH_CUDA
 #define SHEAF_IF_CUDA(table) (table)

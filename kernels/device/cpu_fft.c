@@ -76,6 +76,27 @@ void sheaf_fftw_destroy(sheaf_fft *fft)
     free(fft);
 }
 
+/* Called with the planner locked. */
+static sheaf_status run_once(fftw_plan plan, const int lengths[3])
+{
+    pthread_mutex_unlock(&planner);
+    if (!plan)
+        return sheaf_fail(SHEAF_FAILED, "FFTW cannot plan a transform of %d x %d x %d", lengths[0], lengths[1],
+                          lengths[2]);
+    fftw_execute(plan);
+    pthread_mutex_lock(&planner);
+    fftw_destroy_plan(plan);
+    pthread_mutex_unlock(&planner);
+    return SHEAF_OK;
+}
+
+sheaf_status sheaf_real_transform(const int lengths[3], double *values)
+{
+    pthread_mutex_lock(&planner);
+    return run_once(fftw_plan_dft_r2c(3, lengths, values, (fftw_complex *)values, FFTW_ESTIMATE | FFTW_UNALIGNED),
+                    lengths);
+}
+
 sheaf_status sheaf_even_transform(const int lengths[3], double *values)
 {
     const fftw_r2r_kind kinds[] = {FFTW_REDFT00, FFTW_REDFT00, FFTW_REDFT00};
@@ -84,13 +105,5 @@ sheaf_status sheaf_even_transform(const int lengths[3], double *values)
         if (lengths[axis] > 1)
             longer[rank++] = lengths[axis];
     pthread_mutex_lock(&planner);
-    fftw_plan plan = fftw_plan_r2r(rank, longer, values, values, kinds, FFTW_ESTIMATE | FFTW_UNALIGNED);
-    pthread_mutex_unlock(&planner);
-    if (!plan)
-        return sheaf_fail(SHEAF_FAILED, "FFTW cannot plan a transform of length %d", lengths[0]);
-    fftw_execute(plan);
-    pthread_mutex_lock(&planner);
-    fftw_destroy_plan(plan);
-    pthread_mutex_unlock(&planner);
-    return SHEAF_OK;
+    return run_once(fftw_plan_r2r(rank, longer, values, values, kinds, FFTW_ESTIMATE | FFTW_UNALIGNED), lengths);
 }

@@ -61,6 +61,7 @@ static sheaf_status open_device(sheaf_device *device)
 
 static void close_device(sheaf_device *device)
 {
+    sheaf_cublas_close(device);
     if (device->event)
         cudaEventDestroy(static_cast<cudaEvent_t>(device->event));
     if (device->stream)
@@ -162,6 +163,7 @@ const sheaf_device_ops sheaf_cuda_device = {
     .fft_run = sheaf_cufft_run,
     .fft_destroy = sheaf_cufft_destroy,
     .sort = sheaf_cuda_sort,
+    .multiply = sheaf_cublas_multiply,
     .repeat = repeat,
     .forget = forget,
 };

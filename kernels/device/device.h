@@ -44,6 +44,15 @@ typedef struct {
     int runs, length;
 } sheaf_sorting;
 
+/* result = matrix * factor, for each of `count` factors that follow one another, as do the results. Bits may depend on
+ * the count, except on the CPU. */
+typedef struct {
+    const float *matrix; /* [rows][inner] */
+    const float *factor; /* [count][inner][factor_pitch] */
+    float *result;       /* [count][rows][result_pitch] */
+    int count, rows, inner, columns, factor_pitch, result_pitch;
+} sheaf_product;
+
 typedef struct {
     sheaf_status (*open)(sheaf_device *device);
     void (*close)(sheaf_device *device);
@@ -66,6 +75,7 @@ typedef struct {
     void (*fft_destroy)(sheaf_fft *fft);
 
     sheaf_status (*sort)(sheaf_device *device, sheaf_sorting *sorting);
+    sheaf_status (*multiply)(sheaf_device *device, const sheaf_product *product);
 
     sheaf_status (*repeat)(sheaf_device *device, sheaf_routine *routine);
     void (*forget)(sheaf_routine *routine);
@@ -76,7 +86,7 @@ struct sheaf_device {
     sheaf_device_kind kind;
     int ordinal; /* among the visible cards */
     int threads; /* for work on the host, whatever the kind */
-    void *stream, *event;
+    void *stream, *event, *blas;
 };
 
 /* The number of visible cards. Where that is 0, sheaf_message() says why. */
@@ -92,6 +102,9 @@ void sheaf_device_close(sheaf_device *device);
 /* On the host, in place and unscaled: the transform of an array that is even along every axis, of which `lengths` hold
  * the first half and the middle. */
 sheaf_status sheaf_even_transform(const int lengths[3], double *values);
+
+/* On the host, in place and unscaled: the transform of a real array whose rows have room for their half spectrum. */
+sheaf_status sheaf_real_transform(const int lengths[3], double *values);
 
 /* The floats that one of its arrays takes. */
 int64_t sheaf_fft_floats(const sheaf_fft_shape *shape);
