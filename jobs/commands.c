@@ -1,5 +1,6 @@
 #include "jobs/commands.h"
 
+#include "jobs/destripe/methods.h"
 #include "jobs/info.h"
 #include "jobs/lgcp/methods.h"
 #include "jobs/tomo/methods.h"
@@ -20,6 +21,7 @@ static const sheaf_command commands[] = {
      &sheaf_backproject_method, DATASETS},
     {"phantom", "--shape Z,Y,X -o OUTPUT", "Draw the Shepp-Logan head or, given views, its exact projections", 0, 0,
      &sheaf_phantom_method, DATASETS},
+    {"destripe", "IMAGES... -o OUTPUT", "Remove stripes from images", 1, INT_MAX, &sheaf_destripe_method, DATASETS},
     {"lgcp", "POINTS... -o OUTPUT", "Regress point patterns on covariates, as a log-Gaussian Cox process", 0, INT_MAX,
      &sheaf_lgcp_method, POINTS},
     {"simulate-points", "--fix NAME=VALUE,... -o OUTPUT --export DIR", "Draw studies from that model", 0, 0,

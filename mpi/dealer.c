@@ -92,7 +92,7 @@ static void mark(dealer *table, const sheaf_report *report)
     if (phase->members)
         snprintf(members, sizeof members, part.members.count > 1 ? " of members %lld to %lld" : " of member %lld",
                  (long long)part.members.first, (long long)(part.members.first + part.members.count - 1));
-    if (report->state == SHEAF_UNIT_FAILED)
+    if (report->state == SHEAF_UNIT_FAILED && !report->in_part) /* the method names single items */
         sheaf_say(table->log, SHEAF_WARNING, "%s %lld to %lld%s failed: %s", phase->items_name,
                   (long long)part.items.first, (long long)(part.items.first + part.items.count - 1), members,
                   report->reason);

@@ -56,13 +56,8 @@ static sheaf_status write_units(const sheaf_array *array, sheaf_range units, con
 sheaf_status sheaf_ledger_mark(sheaf_ledger *ledger, int64_t unit, sheaf_unit_state state, const char *reason)
 {
     char text[SHEAF_REASON_SIZE] = "";
-    if (state == SHEAF_UNIT_FAILED) {
-        /* Where it is too long the end is kept, which says what was wrong; the start is a file's name. */
-        reason += sheaf_max(0, (int64_t)strlen(reason) - (SHEAF_REASON_SIZE - 1));
-        while ((*reason & 0xc0) == 0x80)
-            reason++;
-        snprintf(text, sizeof text, "%s", reason);
-    }
+    if (state == SHEAF_UNIT_FAILED)
+        sheaf_reason_keep(text, reason);
     if (state == SHEAF_UNIT_FAILED || ledger->states[unit] == SHEAF_UNIT_FAILED)
         SHEAF_CHECK(write_units(ledger->reasons_array, (sheaf_range){unit, 1}, text));
     ledger->states[unit] = (uint8_t)state;

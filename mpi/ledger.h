@@ -7,8 +7,6 @@
 
 typedef enum { SHEAF_UNIT_PENDING, SHEAF_UNIT_DONE, SHEAF_UNIT_FAILED } sheaf_unit_state;
 
-enum { SHEAF_REASON_SIZE = 256 };
-
 typedef struct {
     sheaf_phase phase;
     sheaf_array *states_array, *reasons_array;

@@ -202,7 +202,8 @@ static sheaf_status close_unit(sheaf_pipeline *pipeline, int64_t unit, const she
             SHEAF_CHECK(fill_missing(result->array, sheaf_result_box(phase, result, &part)));
     SHEAF_EACH_RESULT (result, phase)
         SHEAF_CHECK(result->array->sink->ops->sync(result->array->sink, sheaf_result_box(phase, result, &part)));
-    sheaf_report news = {SHEAF_REPORT_UNIT, unit, .state = failed ? SHEAF_UNIT_FAILED : SHEAF_UNIT_DONE};
+    sheaf_report news = {SHEAF_REPORT_UNIT, unit, .state = failed ? SHEAF_UNIT_FAILED : SHEAF_UNIT_DONE,
+                         .in_part = outcome->status == SHEAF_INCOMPLETE};
     memcpy(news.reason, outcome->message, sizeof news.reason);
     report(pipeline, news);
     return SHEAF_OK;

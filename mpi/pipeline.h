@@ -19,6 +19,7 @@ typedef struct {
     } kind;
     int64_t unit, items;
     sheaf_unit_state state;
+    bool in_part;  /* only some of its items failed */
     bool restored; /* they were done in an earlier run */
     bool halting;  /* it will start no more units */
     char reason[SHEAF_MESSAGE_SIZE];

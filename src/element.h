@@ -88,3 +88,70 @@ SHEAF_SHARED float sheaf_element(const void *values, sheaf_type type, int64_t in
         return ((const float *)values)[index];
     }
 }
+
+/* With every digit of the wider types. */
+SHEAF_SHARED double sheaf_element_wide(const void *values, sheaf_type type, int64_t index)
+{
+    switch (type) {
+    case SHEAF_FLOAT64:
+        return ((const double *)values)[index];
+    case SHEAF_UINT32:
+        return ((const uint32_t *)values)[index];
+    case SHEAF_UINT64:
+        return (double)((const uint64_t *)values)[index];
+    case SHEAF_INT32:
+        return ((const int32_t *)values)[index];
+    case SHEAF_INT64:
+        return (double)((const int64_t *)values)[index];
+    default:
+        return sheaf_element(values, type, index);
+    }
+}
+
+/* NaN becomes 0. */
+SHEAF_SHARED double sheaf_whole_within(double value, double low, double high)
+{
+    return value < low ? low : value > high ? high : isnan(value) ? 0 : rint(value);
+}
+
+/* Rounds to nearest, and saturates. */
+SHEAF_SHARED void sheaf_element_store(void *values, sheaf_type type, int64_t index, double value)
+{
+    switch (type) {
+    case SHEAF_FLOAT16:
+        ((uint16_t *)values)[index] =
+            isnan(value)   ? 0x7e00
+            : isinf(value) ? value > 0 ? 0x7c00 : 0xfc00
+                           : sheaf_float16_narrow(fminf(fmaxf((float)value, -SHEAF_FLOAT16_MAX), SHEAF_FLOAT16_MAX));
+        break;
+    case SHEAF_FLOAT64:
+        ((double *)values)[index] = value;
+        break;
+    case SHEAF_UINT8:
+        ((uint8_t *)values)[index] = (uint8_t)sheaf_whole_within(value, 0, UINT8_MAX);
+        break;
+    case SHEAF_UINT16:
+        ((uint16_t *)values)[index] = (uint16_t)sheaf_whole_within(value, 0, UINT16_MAX);
+        break;
+    case SHEAF_UINT32:
+        ((uint32_t *)values)[index] = (uint32_t)sheaf_whole_within(value, 0, UINT32_MAX);
+        break;
+    case SHEAF_UINT64:
+        ((uint64_t *)values)[index] = (uint64_t)sheaf_whole_within(value, 0, 0x1p64 - 0x1p11);
+        break;
+    case SHEAF_INT8:
+        ((int8_t *)values)[index] = (int8_t)sheaf_whole_within(value, INT8_MIN, INT8_MAX);
+        break;
+    case SHEAF_INT16:
+        ((int16_t *)values)[index] = (int16_t)sheaf_whole_within(value, INT16_MIN, INT16_MAX);
+        break;
+    case SHEAF_INT32:
+        ((int32_t *)values)[index] = (int32_t)sheaf_whole_within(value, INT32_MIN, INT32_MAX);
+        break;
+    case SHEAF_INT64:
+        ((int64_t *)values)[index] = (int64_t)sheaf_whole_within(value, -0x1p63, 0x1p63 - 0x1p10);
+        break;
+    default:
+        ((float *)values)[index] = (float)value;
+    }
+}

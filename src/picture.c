@@ -1,16 +1,12 @@
 #include "src/picture.h"
 
 #include "src/numeric.h"
+#include "src/order.h"
 
 #include <png.h>
 #include <stdlib.h>
 
 enum { SAMPLES = 100003 }; /* a prime, so that the sample does not fall on a few columns */
-
-static int by_value(const void *a, const void *b)
-{
-    return (*(const float *)a > *(const float *)b) - (*(const float *)a < *(const float *)b);
-}
 
 static sheaf_status find_limits(const float *values, int64_t count, double *black, double *white)
 {
@@ -21,7 +17,7 @@ static sheaf_status find_limits(const float *values, int64_t count, double *blac
     for (int64_t index = 0; index < samples; index++)
         if (isfinite(values[index * count / samples]))
             sample[kept++] = values[index * count / samples];
-    qsort(sample, (size_t)kept, sizeof *sample, by_value);
+    sheaf_sort_floats(sample, kept);
     const int64_t last = sheaf_max(kept - 1, 0);
     const int64_t tail = sample[last / 1000] < sample[last - last / 1000] ? last / 1000 : 0;
     *black = sample[tail];
@@ -32,10 +28,16 @@ static sheaf_status find_limits(const float *values, int64_t count, double *blac
 
 sheaf_status sheaf_picture_write(const char *name, const float *values, int64_t rows, int64_t columns)
 {
+    return sheaf_picture_write_like(name, values, values, rows, columns);
+}
+
+sheaf_status sheaf_picture_write_like(const char *name, const float *values, const float *like, int64_t rows,
+                                      int64_t columns)
+{
     sheaf_status status = SHEAF_OK;
     double black = 0, white = 0;
     uint8_t *greys = NULL;
-    SHEAF_CHECK(find_limits(values, rows * columns, &black, &white));
+    SHEAF_CHECK(find_limits(like, rows * columns, &black, &white));
     SHEAF_CHECK(SHEAF_NEW(&greys, rows * columns));
     for (int64_t index = 0; index < rows * columns; index++)
         greys[index] = (uint8_t)fmin(fmax(255 * (values[index] - black) / (white - black) + 0.5, 0), 255);

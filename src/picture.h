@@ -6,3 +6,7 @@
 
 /* Writes [rows][columns] as a grey PNG, black to white between the 0.1 and 99.9 percentiles. NaN is black. */
 sheaf_status sheaf_picture_write(const char *name, const float *values, int64_t rows, int64_t columns);
+
+/* With the greys of another picture of the same size. */
+sheaf_status sheaf_picture_write_like(const char *name, const float *values, const float *like, int64_t rows,
+                                      int64_t columns);

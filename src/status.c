@@ -37,6 +37,15 @@ sheaf_status sheaf_outcome_raise(const sheaf_outcome *outcome)
     return outcome->status;
 }
 
+void sheaf_reason_keep(char reason[SHEAF_REASON_SIZE], const char *text)
+{
+    const size_t length = strlen(text);
+    text += length < SHEAF_REASON_SIZE ? 0 : length - (SHEAF_REASON_SIZE - 1);
+    while ((*text & 0xc0) == 0x80)
+        text++;
+    snprintf(reason, SHEAF_REASON_SIZE, "%s", text);
+}
+
 void *sheaf_zeroed(size_t count, size_t size)
 {
     void *memory = calloc(count ? count : 1, size);

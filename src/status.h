@@ -13,7 +13,7 @@ typedef enum {
     SHEAF_LOST, /* a rank stopped answering, so no collective call can be made again */
 } sheaf_status;
 
-enum { SHEAF_MESSAGE_SIZE = 1024 };
+enum { SHEAF_MESSAGE_SIZE = 1024, SHEAF_REASON_SIZE = 256 };
 
 /* A status with its message, for passing to another thread or rank. */
 typedef struct {
@@ -47,6 +47,10 @@ void sheaf_outcome_keep(sheaf_outcome *outcome, sheaf_status status);
 
 /* Makes the kept message this thread's, and returns the kept status. */
 sheaf_status sheaf_outcome_raise(const sheaf_outcome *outcome);
+
+/* A message as outputs store it. Where it is too long the end is kept, which says what was wrong; the start is a file's
+ * name. */
+void sheaf_reason_keep(char reason[SHEAF_REASON_SIZE], const char *text);
 
 /* Zeroed host memory for `count` elements of what `*target` points to. Release it with free(). */
 #define SHEAF_NEW(target, count)                                                                                       \

@@ -90,7 +90,7 @@ sheaf_tiff_description sheaf_tiff_description_parse(const char *text, int sample
     page_axes axes = {""};
     if (starts_with(text, "ImageJ=")) {
         axes = imagej_axes(text);
-        description.spacing[0] = number_after(text, "\nspacing=", 0);
+        description.spacing[0] = number_after(text, "\nspacing=", after(text, "\nunit=") ? 1 : 0);
     } else if (image) {
         axes = ome_axes(text, samples);
         description.nested = after(image, "<Image ");

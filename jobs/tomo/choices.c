@@ -33,7 +33,9 @@ static sheaf_status check_company(const tomo_options *options)
         {"zinger-width", "--zingers", !isnan(options->zingers)},
         {"energy", "--paganin", retrieves},
         {"propagation", "--paganin", retrieves},
-        {"ring-width", "--rings", options->rings != SHEAF_KEEP_RINGS},
+        {"ring-width", "--rings sorting or all",
+         options->rings == SHEAF_SORT_RINGS || options->rings == SHEAF_ALL_RINGS},
+        {"ring-strength", "--rings vsnr", options->rings == SHEAF_VSNR_RINGS},
         {"large-ring-width", "--rings all", options->rings == SHEAF_ALL_RINGS},
         {"ring-contrast", "--rings all", options->rings == SHEAF_ALL_RINGS},
         {"output-range", "--output-type uint16", options->output_type == TOMO_UINT16},
@@ -134,7 +136,8 @@ sheaf_status tomo_resolve_choices(tomo *state, const sheaf_log *log)
                   "outer slices");
     state->source.cleaning.zinger_threshold = isnan(options->zingers) ? 0 : options->zingers;
     state->source.cleaning.zinger_width = (int)options->zinger_width;
-    state->source.rings = (sheaf_ring_settings){(sheaf_ring_method)options->rings, (int)options->ring_width,
-                                                (int)options->large_ring_width, options->ring_contrast};
+    state->source.rings =
+        (sheaf_ring_settings){(sheaf_ring_method)options->rings, (int)options->ring_width,
+                              (int)options->large_ring_width, options->ring_contrast, options->ring_strength};
     return isnan(options->paganin) ? SHEAF_OK : resolve_paganin(state, log);
 }

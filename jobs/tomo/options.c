@@ -89,8 +89,8 @@ const sheaf_option tomo_cleaning_options[] = {
     {"bin", SHEAF_INTEGERS, FIELD(bin), "[ROWS,]COLUMNS",
      "Average this many pixels each way. Other options still count the file's pixels", .min = 1, .max = 64, .fewest = 1,
      .most = 2},
-    {"rings", SHEAF_CHOICE, FIELD(rings), "none|sorting|all",
-     "Remove thin rings by sorting, or dead and large ones as well", "none"},
+    {"rings", SHEAF_CHOICE, FIELD(rings), "none|sorting|all|vsnr",
+     "Remove thin rings by sorting, or dead and large ones as well, or as destripe does", "none"},
     {"ring-width", SHEAF_INTEGER, FIELD(ring_width), "PIXELS",
      "Of the median for thin rings: odd, and over twice their width, after binning", "21", .min = 3,
      .max = SHEAF_WIDEST_RING},
@@ -98,6 +98,8 @@ const sheaf_option tomo_cleaning_options[] = {
      .min = 3, .max = SHEAF_WIDEST_RING},
     {"ring-contrast", SHEAF_REAL, FIELD(ring_contrast), "RATIO",
      "How far a dead or large ring must stand out from the noise", "3", .min = 1, .max = 1000},
+    {"ring-strength", SHEAF_REAL, FIELD(ring_strength), "FACTOR",
+     "Of vsnr; more removes wider rings, and round things on the axis", "1", .min = 1e-3, .max = 1e3},
     {0},
 };
 

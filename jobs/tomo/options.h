@@ -36,7 +36,7 @@ typedef struct {
     double lower, upper, relaxation, strength;
     int gradient_3d;
 
-    double zingers, paganin, energy, propagation, ring_contrast;
+    double zingers, paganin, energy, propagation, ring_contrast, ring_strength;
     int64_t zinger_width, ring_width, large_ring_width;
     int rings;
 } tomo_options;

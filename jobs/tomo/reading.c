@@ -162,7 +162,7 @@ void tomo_reading_measure(const tomo_reading *largest, const sheaf_device *devic
     if (!largest->staged)
         needs->work_bytes += sheaf_cleaner_bytes(device, &source->cleaning, slab_of(source, data_box(largest)));
     if (largest->removes_rings)
-        needs->work_bytes += sheaf_rings_bytes(slab_of(source, wanted_box(largest)));
+        needs->work_bytes += sheaf_rings_bytes(device, &source->rings, slab_of(source, wanted_box(largest)));
 }
 
 sheaf_status tomo_preparer_begin(tomo_preparer *preparer, sheaf_device *device, const tomo_reading *largest)

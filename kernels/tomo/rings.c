@@ -1,11 +1,15 @@
 #include "kernels/tomo/rings.h"
 
+#include "kernels/destripe/destriper.h"
 #include "kernels/device/pool.h"
 #include "kernels/tomo/ring_steps.h"
 
 #include <stdlib.h>
 
-enum { BATCH_VALUES = 1 << 25, STRETCH = 256, SCORE_STRETCH = 8 };
+enum { BATCH_VALUES = 1 << 25, STRETCH = 256, SCORE_STRETCH = 8, VSNR_BATCH = 16 };
+
+/* Times a sinogram's roughness. */
+static const double VSNR_LEVEL = 10;
 
 struct sheaf_rings {
     sheaf_device *device;
@@ -16,6 +20,7 @@ struct sheaf_rings {
     sheaf_stripes work;
     sheaf_totals totals;
     double *peaks;
+    sheaf_destriper *destriper; /* which then does it all */
 };
 
 static sheaf_status take_memory(sheaf_rings *rings, sheaf_slab slab)
@@ -40,8 +45,23 @@ static sheaf_status take_memory(sheaf_rings *rings, sheaf_slab slab)
     return pool->status;
 }
 
-int64_t sheaf_rings_bytes(sheaf_slab largest)
+/* A ring is the same in every view. */
+static sheaf_destripe_settings vsnr_settings(const sheaf_ring_settings *rings, sheaf_slab slab)
 {
+    sheaf_destripe_settings settings = sheaf_destripe_defaults;
+    sheaf_stripe_model *model = &settings.model;
+    model->shape[0] = 1, model->shape[1] = (int)sheaf_max(slab.lines, 1), model->shape[2] = slab.columns;
+    model->filters[model->filter_count++] = sheaf_flat_gabor(VSNR_LEVEL * rings->strength, 0.1, 1e9, 0);
+    settings.by_roughness = true;
+    settings.batch = (int)sheaf_min(VSNR_BATCH, sheaf_destriper_batch(model->shape));
+    return settings;
+}
+
+int64_t sheaf_rings_bytes(const sheaf_device *device, const sheaf_ring_settings *settings, sheaf_slab largest)
+{
+    const sheaf_destripe_settings vsnr = vsnr_settings(settings, largest);
+    if (settings->method == SHEAF_VSNR_RINGS)
+        return sheaf_destriper_bytes(device, &vsnr);
     sheaf_rings rings = {.batch = largest.slices};
     take_memory(&rings, largest);
     return rings.pool.bytes;
@@ -52,13 +72,17 @@ sheaf_status sheaf_rings_create(sheaf_device *device, const sheaf_ring_settings 
 {
     SHEAF_CHECK(SHEAF_NEW(rings, 1));
     **rings = (sheaf_rings){device, *settings, largest.slices, {device}};
-    return take_memory(*rings, largest);
+    const sheaf_destripe_settings vsnr = vsnr_settings(settings, largest);
+    return settings->method == SHEAF_VSNR_RINGS ? sheaf_destriper_create(device, &vsnr, &(*rings)->destriper)
+                                                : take_memory(*rings, largest);
 }
 
 void sheaf_rings_destroy(sheaf_rings *rings)
 {
-    if (rings)
-        sheaf_pool_release(&rings->pool);
+    if (!rings)
+        return;
+    sheaf_destriper_destroy(rings->destriper);
+    sheaf_pool_release(&rings->pool);
     free(rings);
 }
 
@@ -148,8 +172,22 @@ static sheaf_status clean_batch(sheaf_rings *rings)
     return sheaf_stripes_return(device, work, turned_extent(rings));
 }
 
+static sheaf_status destripe(const sheaf_rings *rings, float *values, sheaf_slab slab)
+{
+    const sheaf_stripe_arrays arrays = {values, values, NULL, SHEAF_FLOAT32, SHEAF_FLOAT32, {0, slab.line_stride, 1}};
+    for (int first = 0; first < slab.slices; first += VSNR_BATCH) {
+        sheaf_striped_image sinograms[VSNR_BATCH];
+        for (int index = 0; index < VSNR_BATCH; index++)
+            sinograms[index] = (sheaf_striped_image){sheaf_slab_line(slab, first + index, 0)};
+        SHEAF_CHECK(sheaf_destripe(rings->destriper, &arrays, sinograms, sheaf_min(VSNR_BATCH, slab.slices - first)));
+    }
+    return SHEAF_OK;
+}
+
 sheaf_status sheaf_rings_apply(sheaf_rings *rings, float *values, sheaf_slab slab)
 {
+    if (rings->destriper)
+        return destripe(rings, values, slab);
     sheaf_stripes *work = &rings->work;
     work->slab = slab;
     work->peaks = rings->settings.method == SHEAF_ALL_RINGS ? rings->peaks : NULL;
