@@ -21,6 +21,7 @@ typedef struct {
 static const workload workloads[] = {{"plain"},
                                      {"rings sorting", SHEAF_SORT_RINGS},
                                      {"rings all", SHEAF_ALL_RINGS, .peer_ms = 12},
+                                     {"rings vsnr", SHEAF_VSNR_RINGS},
                                      {"zingers", .zinger_threshold = 0.1}};
 
 typedef struct {
@@ -82,7 +83,7 @@ static sheaf_status measure(const workload *work, trial given, double *stripes)
     double seconds = 0;
     SHEAF_TRY(sheaf_cleaner_create(given.device, &cleaning, given.frames.slab, &given.cleaner));
     if (work->rings != SHEAF_KEEP_RINGS)
-        SHEAF_TRY(sheaf_rings_create(given.device, &(sheaf_ring_settings){work->rings, 21, 61, 3}, given.frames.slab,
+        SHEAF_TRY(sheaf_rings_create(given.device, &(sheaf_ring_settings){work->rings, 21, 61, 3, 1}, given.frames.slab,
                                      &given.rings));
     SHEAF_TRY(bench_median_seconds(given.device, prepare, &given, &seconds));
     SHEAF_TRY(measure_stripes(&given, stripes));

@@ -4,18 +4,15 @@ python3 bench/files.py [--program build/sheaf] [--folder /dev/shm] [--rows 512]
 """
 
 import argparse
-import os
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import h5py
 import numpy as np
+from timing import plain_write, timed
 
-MIB = 1 << 20
 ROUNDS = 3
 BEAM, DARK = 30000, 100
 HOST_MEMORY_MIB = 256
@@ -47,29 +44,10 @@ def check(name: Path) -> None:
 def recon(program: str, scan: Path, *options: str) -> tuple[float, float, str]:
     """Seconds, peak resident MiB, and the log's last line."""
     output = scan.with_name("volume.h5")
-    start = time.perf_counter()
-    with subprocess.Popen([program, "recon", scan, "-o", output, *options], stderr=subprocess.PIPE, text=True) as run:
-        assert run.stderr
-        log = run.stderr.read()
-        _, status, usage = os.wait4(run.pid, 0)
-    seconds = time.perf_counter() - start
-    if status:
-        sys.exit(log)
+    seconds, peak, log = timed(program, "recon", scan, "-o", output, *options)
     check(output)
     output.unlink()
-    return seconds, usage.ru_maxrss / 1024, log.splitlines()[-1]
-
-
-def plain_write(name: Path, size: int) -> float:
-    block = os.urandom(8 * MIB)
-    start = time.perf_counter()
-    with open(name, "wb", buffering=0) as file:
-        for first in range(0, size, len(block)):
-            file.write(block[: size - first])
-        os.fsync(file.fileno())
-    seconds = time.perf_counter() - start
-    name.unlink()
-    return seconds
+    return seconds, peak, log.splitlines()[-1]
 
 
 def measure_memory(program: str, scan: Path) -> None:

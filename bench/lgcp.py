@@ -10,22 +10,19 @@ import re
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import h5py
 import numpy as np
+from timing import timed
 
 STUDIES = 10000
 
 
 def sheaf(program: str, line: str) -> tuple[float, str]:
     """Wall seconds, and the log."""
-    start = time.perf_counter()
-    run = subprocess.run([program, *line.split(), "--overwrite"], capture_output=True, text=True)
-    if run.returncode:
-        sys.exit(run.stderr)
-    return time.perf_counter() - start, run.stderr
+    seconds, _, log = timed(program, *line.split(), "--overwrite")
+    return seconds, log
 
 
 def wm_options(wm: Path) -> str:

@@ -123,11 +123,23 @@ def test_rings_go_and_the_sample_stays(scale):
     assert error(after, truth) < error(before, truth) / 4
 
 
+def test_rings_by_vsnr():
+    clean = -np.log(np.stack([stripes.striped(120, 300, seed)[1] for seed in range(19)], 1))
+    spoilt = clean + np.random.default_rng(0).normal(0, 0.02, clean.shape[1:])
+    options = "--center 149.5 --rings vsnr"
+    truth, before, after = fbp_of(clean, "--center 149.5"), fbp_of(spoilt, "--center 149.5"), fbp_of(spoilt, options)
+    assert error(after, truth) < error(before, truth) / 2
+    assert error(fbp_of(1000 * spoilt, options), 1000 * after) < 1e-3
+    assert error(fbp_of(spoilt, f"{options} --rows 17:19"), after[17:]) < 1e-5
+    assert error(fbp_of(spoilt, f"{options} --ring-strength 0.001"), before) < 0.02
+
+
+@pytest.mark.parametrize("how", ["all", "vsnr"])
 @pytest.mark.parametrize("shape", [(1, 1), (2, 3), (40, 30)])
-def test_rings_leave_a_tiny_or_an_even_sinogram_alone(shape):
+def test_rings_leave_a_tiny_or_an_even_sinogram_alone(shape, how):
     flat = np.full((shape[0], 1, shape[1]), 0.7)
     options = "--center 0 --method sirt --iterations 2"
-    assert error(fbp_of(flat, f"{options} --rings all"), fbp_of(flat, options)) < 1e-5
+    assert error(fbp_of(flat, f"{options} --rings {how}"), fbp_of(flat, options)) < 1e-5
 
 
 def test_rings_in_a_cone():

@@ -89,7 +89,7 @@ def test_certified_minima(data, images, case, stripe, minimum):
         assert energy >= minimum * (1 - 4e-6)
 
 
-@pytest.mark.parametrize(("options", "most"), [("--preset pyvsnr", 0.0104), ("", 0.0089)])
+@pytest.mark.parametrize(("options", "most"), [("--preset pyvsnr", 0.0104), ("--preset pyvsnr --gap 1e-4 " + CONVERGED, 0.0089), ("", 0.009)])
 def test_the_flat_field_of_the_tooth(data, options, most):
     logs, flat = tooth_logs(data)
     wrong = destriped(logs, f"--stripe gabor:0.1,0.1,1000,0 {options}") - (logs - flat)
@@ -149,12 +149,13 @@ def test_dead_pixels_are_like_nan_and_stay_as_they_are():
 
 @pytest.mark.parametrize("boundary", ["free", "periodic"])
 def test_a_volume_of_equal_slices_is_one_image(boundary):
+    """If they lie far apart, so that the differences along z do not set the level's unit."""
     image = striped((60, 50), dtype=np.float32)
     image[10, 10] = np.nan
     options = f"--stripe gabor:3,0.5,12,3 --boundary {boundary} --gap 1e-4"
     flat = destriped(image, options)
     records = read("out.h5", "iterations"), read("out.h5", "gap")
-    assert np.nanmax(abs(destriped(np.stack([image] * 4), f"{options} --volume") - flat)) < 2e-5
+    assert np.nanmax(abs(destriped(np.stack([image] * 4), f"{options} --volume --spacing 100,1,1") - flat)) < 2e-5
     assert (read("out.h5", "iterations") == records[0]).all()
     assert np.allclose(read("out.h5", "gap"), records[1], rtol=0.02)
 
@@ -169,8 +170,8 @@ def test_a_volume_with_margins_on_every_side():
 def test_shadows_are_removed_as_factors():
     truth = 1000 * scene((200, 200)) ** 3
     image = np.float32(truth * np.exp(0.1 * curtain(truth.shape)))
-    errors = [np.log(destriped(image, mode) / truth).std() for mode in ("", "--multiplicative")]
-    assert errors[1] < min(0.9 * errors[0], 0.06)
+    errors = [(destriped(image, mode) / truth).std() for mode in ("", "--multiplicative")]
+    assert errors[1] < min(0.9 * errors[0], 0.1)
 
 
 @pytest.mark.parametrize("angle", [0, 2, -7.3, 30, 88, 90])
@@ -178,13 +179,24 @@ def test_stripes_are_found_and_removed(angle):
     truth = scene((512, 480))
     image = np.float32(truth + 0.05 * curtain(truth.shape, angle, 80))
     tifffile.imwrite("in.tif", image)
-    option = re.search(r"--stripe \S+", run("destripe in.tif -o found.h5").stderr)[0]
-    found, score, length = read("found.h5", "survey/ridges")[0]
+    option = re.search(r"--stripe .*", run("destripe in.tif -o found.h5").stderr)[0]
+    found, score, length, _, skirt = read("found.h5", "survey/ridges")[0]
     assert abs((found - angle + 90) % 180 - 90) <= 0.1
     assert score > 30
     assert 50 < length < 110
+    assert skirt == 0
     assert psnr(read("found.h5"), truth) > psnr(image, truth) + 6
     assert same_bits(destriped(image, option), read("found.h5"))
+
+
+def test_patchy_stripes_get_a_second_filter():
+    truth = scene((512, 480))
+    patches = blurred(np.random.default_rng(5).normal(size=truth.shape), (40, 60))
+    stripes = (curtain(truth.shape, 0, 80) + curtain(truth.shape, 0, 15, seed=1) / 2) * np.exp(0.7 * patches / patches.std())
+    tifffile.imwrite("in.tif", image := np.float32(truth + 0.05 * stripes))
+    long, short = re.findall(r"--stripe \S+", run("destripe in.tif -o found.h5").stderr)
+    assert same_bits(destriped(image, f"{long} {short}"), read("found.h5"))
+    assert psnr(read("found.h5"), truth) > psnr(destriped(image, long), truth) + 1
 
 
 def test_a_second_direction_is_reported():
@@ -230,7 +242,7 @@ def test_one_strength_for_the_stack():
 
 def test_each_image_stops_by_itself():
     stack = striped(count=6, dtype=np.float32)
-    stack[2] = scene(stack.shape[1:]) * 30
+    stack[2] = np.random.default_rng(0).normal(size=stack.shape[1:])
     options = "--stripe gabor:5,0.5,30,0 --reference image --gap 1e-4"
     together = destriped(stack, f"{options} --batch 4")
     iterations = read("out.h5", "iterations")

@@ -94,15 +94,14 @@ static sheaf_status look(survey *at)
     return SHEAF_OK;
 }
 
-static void choose(survey *at, sheaf_ridge *ridges, sheaf_stripe_choice *choice)
+static void choose(survey *at, sheaf_ridge *ridges, sheaf_stripe_choice (*choices)[2])
 {
     memset(ridges, 0, SHEAF_MOST_RIDGES * sizeof *ridges);
     if (at->finder)
         sheaf_stripe_finder_conclude(at->finder, ridges);
     const double roughness = at->rough_images ? sheaf_median_of(at->roughness, at->rough_images) : 0;
     for (int index = 0; index < SHEAF_MOST_RIDGES; index++)
-        choice[index] = ridges[index].score >= SHEAF_LEAST_STRIPE_SCORE ? sheaf_stripe_choose(ridges[index], roughness)
-                                                                        : (sheaf_stripe_choice){0};
+        sheaf_stripe_choose(ridges[index], roughness, choices[index]);
 }
 
 static sheaf_status compute(void *job_state, const sheaf_worker *worker, const sheaf_part *part, const void *input,
@@ -135,11 +134,12 @@ done:
     return status;
 }
 
-static sheaf_words option_for(const sheaf_stripe_choice *choice)
+static sheaf_words options_for(const sheaf_stripe_choice choices[2])
 {
-    sheaf_words words;
-    snprintf(words.text, sizeof words.text, "--stripe gabor:%g,%g,%g,%g", choice->level, choice->width, choice->length,
-             choice->angle);
+    sheaf_words words = {""};
+    for (const sheaf_stripe_choice *choice = choices; choice < choices + 2 && choice->level > 0; choice++)
+        snprintf(words.text + strlen(words.text), sizeof words.text - strlen(words.text), " --stripe gabor:%g,%g,%g,%g",
+                 choice->level, choice->width, choice->length, choice->angle);
     return words;
 }
 
@@ -148,14 +148,15 @@ static sheaf_status take_filter(destripe *state, sheaf_job *job)
     const sheaf_log *log = sheaf_job_log(job);
     sheaf_stripe_model *model = &state->settings.model;
     sheaf_ridge ridges[SHEAF_MOST_RIDGES];
-    sheaf_stripe_choice choices[SHEAF_MOST_RIDGES];
+    sheaf_stripe_choice choices[SHEAF_MOST_RIDGES][2];
     SHEAF_CHECK(sheaf_job_fetch(job, state->ridges, ridges));
     SHEAF_CHECK(sheaf_job_fetch(job, state->filter, choices));
-    if (choices->level > 0) {
+    for (const sheaf_stripe_choice *choice = choices[0]; choice < choices[0] + 2 && choice->level > 0; choice++)
         model->filters[model->filter_count++] =
-            sheaf_flat_gabor(choices->level * state->options.strength, choices->width, choices->length, choices->angle);
-        sheaf_say(log, SHEAF_NOTE, "found stripes at %g degrees, scoring %.3g: %s", ridges->angle, ridges->score,
-                  option_for(choices).text);
+            sheaf_flat_gabor(choice->level * state->options.strength, choice->width, choice->length, choice->angle);
+    if (model->filter_count > 0) {
+        sheaf_say(log, SHEAF_NOTE, "found stripes at %g degrees, scoring %.3g:%s", ridges->angle, ridges->score,
+                  options_for(choices[0]).text);
     } else if (searches(state)) {
         sheaf_say(log, SHEAF_WARNING,
                   "found no stripes, so nothing is changed: the best direction, %g degrees, scores %.2g, and %g is "
@@ -165,9 +166,9 @@ static sheaf_status take_filter(destripe *state, sheaf_job *job)
         sheaf_say(log, SHEAF_WARNING, "found no stripes, so nothing is changed: a search needs %d pixels on each side",
                   SHEAF_FINDER_LEAST_SIDE);
     }
-    for (int index = 1; index < SHEAF_MOST_RIDGES && choices[index].level > 0; index++)
-        sheaf_say(log, SHEAF_NOTE, "lines at %g degrees score %.3g; if they are stripes too, give that option and %s",
-                  ridges[index].angle, ridges[index].score, option_for(&choices[index]).text);
+    for (int index = 1; index < SHEAF_MOST_RIDGES && choices[index]->level > 0; index++)
+        sheaf_say(log, SHEAF_NOTE, "lines at %g degrees score %.3g; if they are stripes too, give those options and%s",
+                  ridges[index].angle, ridges[index].score, options_for(choices[index]).text);
     return SHEAF_OK;
 }
 
@@ -197,10 +198,10 @@ sheaf_status destripe_add_survey(destripe *state, sheaf_job *job)
     state->reference = sheaf_layout_array(layout, (sheaf_array){"/survey/rms", SHEAF_FLOAT64, {1, {channels}}});
     if (finds) {
         state->ridges =
-            declare_table(layout, (sheaf_array){"/survey/ridges", SHEAF_FLOAT64, {2, {SHEAF_MOST_RIDGES, 3}}},
-                          "angle, score, length");
+            declare_table(layout, (sheaf_array){"/survey/ridges", SHEAF_FLOAT64, {2, {SHEAF_MOST_RIDGES, 5}}},
+                          "angle, score, length, contrast, skirt");
         state->filter =
-            declare_table(layout, (sheaf_array){"/survey/filters", SHEAF_FLOAT64, {2, {SHEAF_MOST_RIDGES, 4}}},
+            declare_table(layout, (sheaf_array){"/survey/filters", SHEAF_FLOAT64, {3, {SHEAF_MOST_RIDGES, 2, 4}}},
                           "level, sigma x, sigma y, angle");
     }
     return sheaf_job_add_phase(job, &(sheaf_phase){

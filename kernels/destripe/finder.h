@@ -11,9 +11,11 @@ enum { SHEAF_FINDER_LEAST_SIDE = 32, SHEAF_MOST_RIDGES = 3 };
 #define SHEAF_LEAST_STRIPE_SCORE 5.0
 
 typedef struct {
-    double angle;  /* of a Gabor filter that is thin in x; from -90 to 90 */
-    double score;  /* its height over the spectrum's median; 0 if there is no such ridge */
-    double length; /* the stripes' sigma, in pixels */
+    double angle;    /* of a Gabor filter that is thin in x; from -90 to 90 */
+    double score;    /* its height over the spectrum's median; 0 if there is no such ridge */
+    double length;   /* the stripes' sigma, in pixels */
+    double contrast; /* like the score, but at the low frequencies where stripes and scene compete */
+    double skirt;    /* the sigma of shorter stripes among those, if they are patchy or wavy; or 0 */
 } sheaf_ridge;
 
 typedef struct sheaf_stripe_finder sheaf_stripe_finder;
@@ -28,9 +30,10 @@ sheaf_status sheaf_stripe_finder_add(sheaf_stripe_finder *finder, const float *i
 /* Highest first. */
 void sheaf_stripe_finder_conclude(sheaf_stripe_finder *finder, sheaf_ridge ridges[SHEAF_MOST_RIDGES]);
 
-/* The filter for a ridge, in images whose roughness is this part of what levels are relative to. */
+/* A Gabor filter; there is none if the level is 0. */
 typedef struct {
     double level, width, length, angle;
 } sheaf_stripe_choice;
 
-sheaf_stripe_choice sheaf_stripe_choose(sheaf_ridge ridge, double roughness);
+/* For the ridge and for its skirt, in images whose roughness is this part of what levels are relative to. */
+void sheaf_stripe_choose(sheaf_ridge ridge, double roughness, sheaf_stripe_choice choices[2]);

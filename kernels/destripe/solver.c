@@ -188,11 +188,6 @@ void sheaf_stripe_solver_destroy(sheaf_stripe_solver *solver)
     free(solver);
 }
 
-int sheaf_stripe_solver_band(const sheaf_stripe_solver *solver)
-{
-    return solver->band.frequencies;
-}
-
 static sheaf_extent image_extent(const sheaf_stripe_solver *solver)
 {
     const int *image = solver->pixels.grid.image;

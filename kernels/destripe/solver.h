@@ -29,9 +29,6 @@ sheaf_status sheaf_stripe_solver_create(sheaf_device *device, const sheaf_stripe
                                         sheaf_stripe_solver **solver);
 void sheaf_stripe_solver_destroy(sheaf_stripe_solver *solver);
 
-/* The frequencies along the stripes that it keeps, or 0 for all. */
-int sheaf_stripe_solver_band(const sheaf_stripe_solver *solver);
-
 /* Takes `batch` problems, whose images lie on the device in the shape of the grid's image, and replaces each image
  * that is not left out by its stripes. */
 sheaf_status sheaf_stripe_solve(sheaf_stripe_solver *solver, const sheaf_stripe_rule *rule, float *images,

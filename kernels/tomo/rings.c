@@ -9,7 +9,7 @@
 enum { BATCH_VALUES = 1 << 25, STRETCH = 256, SCORE_STRETCH = 8, VSNR_BATCH = 16 };
 
 /* Times a sinogram's roughness. */
-static const double VSNR_LEVEL = 10;
+static const double VSNR_LEVEL = 5;
 
 struct sheaf_rings {
     sheaf_device *device;

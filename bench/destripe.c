@@ -1,0 +1,139 @@
+/* Times an iteration of destripe on float32 images that are already on the device, and checks that their stripes go.
+ *
+ *     bench_destripe [WORKLOAD] */
+#include "bench/timing.h"
+#include "kernels/destripe/destriper.h"
+#include "kernels/device/pool.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { FEW = 20, MANY = 50, MOST_IMAGES = 256 };
+
+/* A pass moves 20 bytes for each pixel. */
+static const double H200_BYTES_PER_SECOND = 3.9e12, STRIPES = 0.03;
+
+typedef struct {
+    const char *name;
+    int count, rows, columns;
+    double original, pyvsnr; /* microseconds an iteration */
+} workload;
+
+static const workload workloads[] = {{"curtain-2k", 16, 2048, 2048, 364, 870},
+                                     {"stack-512", 256, 512, 512, 83, 59},
+                                     {"awkward", 16, 2047, 1531, 660, 902}};
+
+typedef struct {
+    const char *name;
+    sheaf_filter filter;
+    bool preset;
+} variant;
+
+typedef struct {
+    sheaf_destriper *destriper;
+    sheaf_stripe_arrays arrays;
+    sheaf_striped_image images[MOST_IMAGES];
+    int count;
+} trial;
+
+static double scene_at(int64_t y, int64_t x)
+{
+    return 0.5 + 0.2 * tanh(5 * sin((double)(x + y) / 40) * sin((double)(x - 2 * y) / 55));
+}
+
+static sheaf_status fill(sheaf_device *device, const workload *work, float *image, float *images)
+{
+    const int64_t pixels = (int64_t)work->rows * work->columns;
+    for (int64_t y = 0; y < work->rows; y++)
+        for (int64_t x = 0; x < work->columns; x++)
+            image[y * work->columns + x] = (float)(scene_at(y, x) + STRIPES * M_SQRT2 * sin((double)(x * x)));
+    for (int index = 0; index < work->count; index++)
+        SHEAF_CHECK(sheaf_device_copy_now(device, images + index * pixels, image, pixels * (int64_t)sizeof *image));
+    return SHEAF_OK;
+}
+
+/* What is left of the stripes in the last image, by the differences between columns. */
+static sheaf_status measure_rest(sheaf_device *device, const workload *work, const float *results, float *image,
+                                 double *rest)
+{
+    const int64_t pixels = (int64_t)work->rows * work->columns;
+    double squares = 0;
+    SHEAF_CHECK(
+        sheaf_device_copy_now(device, image, results + (work->count - 1) * pixels, pixels * (int64_t)sizeof *image));
+    for (int64_t y = 0; y < work->rows; y++)
+        for (int64_t x = 1, at = y * work->columns + 1; x < work->columns; x++, at++)
+            squares += pow(image[at] - image[at - 1] - scene_at(y, x) + scene_at(y, x - 1), 2);
+    *rest = sqrt(squares / 2 / (double)pixels) / STRIPES;
+    return SHEAF_OK;
+}
+
+static sheaf_status run(void *argument)
+{
+    trial *given = argument;
+    return sheaf_destripe(given->destriper, &given->arrays, given->images, given->count);
+}
+
+static sheaf_status time_runs(sheaf_device *device, const workload *work, const variant *kind, int iterations,
+                              trial *given, double *seconds)
+{
+    sheaf_destripe_settings settings = sheaf_destripe_defaults;
+    settings.model =
+        (sheaf_stripe_model){{1, work->rows, work->columns}, {1, 1, 1}, !kind->preset, false, 1, {kind->filter}};
+    settings.rule = kind->preset ? (sheaf_stripe_rule){iterations, 0, 1}
+                                 /* the other checks a gap that it never reaches */
+                                 : (sheaf_stripe_rule){iterations, 1e-30, settings.rule.relaxation};
+    settings.penalty = kind->preset ? 10 : settings.penalty;
+    settings.batch = work->count;
+    sheaf_status status = sheaf_destriper_create(device, &settings, &given->destriper);
+    if (status == SHEAF_OK)
+        status = bench_median_seconds(device, run, given, seconds);
+    sheaf_destriper_destroy(given->destriper);
+    return status;
+}
+
+static sheaf_status measure(sheaf_device *device, const workload *work)
+{
+    sheaf_status status = SHEAF_OK;
+    const variant variants[] = {{"Gabor(30; 0.5, 80; 0)", sheaf_flat_gabor(30, 0.5, 80, 0), true},
+                                {"the same, no preset", sheaf_flat_gabor(30, 0.5, 80, 0), false},
+                                {"Gabor(30; 1, 30; 358)", sheaf_flat_gabor(30, 1, 30, 358), true},
+                                {"Dirac(0.35)", {SHEAF_DIRAC, 0.35}, true},
+                                {"the same, no preset", {SHEAF_DIRAC, 0.35}, false}};
+    const int64_t pixels = (int64_t)work->rows * work->columns;
+    sheaf_pool pool = {device};
+    float *image = NULL, *inputs = NULL, *results = NULL;
+    SHEAF_POOL_NEW(&pool, &inputs, work->count * pixels);
+    SHEAF_POOL_NEW(&pool, &results, work->count * pixels);
+    trial given = {NULL, {inputs, results, .strides = {0, work->columns, 1}}, .count = work->count};
+    for (int index = 0; index < work->count; index++)
+        given.images[index].start = index * pixels;
+    SHEAF_TRY(pool.status);
+    SHEAF_TRY(SHEAF_NEW(&image, pixels));
+    SHEAF_TRY(fill(device, work, image, inputs));
+    printf("%s: the floor is %.3g us, the original takes %g and pyvsnr %g\n", work->name,
+           20e6 * (double)pixels / H200_BYTES_PER_SECOND, work->original, work->pyvsnr);
+    for (const variant *kind = variants; kind < variants + SHEAF_COUNT(variants); kind++) {
+        double few = 0, many = 0, rest = 0;
+        SHEAF_TRY(time_runs(device, work, kind, FEW, &given, &few));
+        SHEAF_TRY(time_runs(device, work, kind, MANY, &given, &many));
+        SHEAF_TRY(measure_rest(device, work, results, image, &rest));
+        printf("  %-22s %8.3f us an iteration, %7.4f ms for %d; %.0f%% of the stripes are left\n", kind->name,
+               1e6 * (many - few) / (MANY - FEW) / work->count, 1e3 * few / work->count, FEW, 100 * rest);
+        if (!(rest < 0.7))
+            SHEAF_TRY(sheaf_fail(SHEAF_FAILED, "the result is wrong"));
+    }
+done:
+    free(image);
+    sheaf_pool_release(&pool);
+    return status;
+}
+
+int main(int argc, char **argv)
+{
+    sheaf_device *device = NULL;
+    sheaf_status status = bench_open_device(&device);
+    for (int index = 0; index < SHEAF_COUNT(workloads) && status == SHEAF_OK; index++)
+        if (argc < 2 || strcmp(argv[1], workloads[index].name) == 0)
+            status = measure(device, &workloads[index]);
+    return bench_close(device, status);
+}
