@@ -41,12 +41,21 @@ static double scene_at(int64_t y, int64_t x)
     return 0.5 + 0.2 * tanh(5 * sin((double)(x + y) / 40) * sin((double)(x - 2 * y) / 55));
 }
 
-static sheaf_status fill(sheaf_device *device, const workload *work, float *image, float *images)
+/* The differences between its columns have an rms of about 1. */
+static double stripe_at(int64_t y, int64_t x, const sheaf_filter *filter)
+{
+    const double across = (double)x - (double)y * tan(filter->angles[2] * SHEAF_RADIANS_PER_DEGREE);
+    return 0.87 * (sin(0.5 * across) + sin(0.9 * across) + sin(1.4 * across));
+}
+
+static sheaf_status fill(sheaf_device *device, const workload *work, const sheaf_filter *filter, float *image,
+                         float *images)
 {
     const int64_t pixels = (int64_t)work->rows * work->columns;
+#pragma omp parallel for
     for (int64_t y = 0; y < work->rows; y++)
         for (int64_t x = 0; x < work->columns; x++)
-            image[y * work->columns + x] = (float)(scene_at(y, x) + STRIPES * M_SQRT2 * sin((double)(x * x)));
+            image[y * work->columns + x] = (float)(scene_at(y, x) + STRIPES * stripe_at(y, x, filter));
     for (int index = 0; index < work->count; index++)
         SHEAF_CHECK(sheaf_device_copy_now(device, images + index * pixels, image, pixels * (int64_t)sizeof *image));
     return SHEAF_OK;
@@ -60,10 +69,11 @@ static sheaf_status measure_rest(sheaf_device *device, const workload *work, con
     double squares = 0;
     SHEAF_CHECK(
         sheaf_device_copy_now(device, image, results + (work->count - 1) * pixels, pixels * (int64_t)sizeof *image));
+#pragma omp parallel for reduction(+ : squares)
     for (int64_t y = 0; y < work->rows; y++)
         for (int64_t x = 1, at = y * work->columns + 1; x < work->columns; x++, at++)
             squares += pow(image[at] - image[at - 1] - scene_at(y, x) + scene_at(y, x - 1), 2);
-    *rest = sqrt(squares / 2 / (double)pixels) / STRIPES;
+    *rest = sqrt(squares / (double)pixels) / STRIPES;
     return SHEAF_OK;
 }
 
@@ -109,11 +119,11 @@ static sheaf_status measure(sheaf_device *device, const workload *work)
         given.images[index].start = index * pixels;
     SHEAF_TRY(pool.status);
     SHEAF_TRY(SHEAF_NEW(&image, pixels));
-    SHEAF_TRY(fill(device, work, image, inputs));
     printf("%s: the floor is %.3g us, the original takes %g and pyvsnr %g\n", work->name,
            20e6 * (double)pixels / H200_BYTES_PER_SECOND, work->original, work->pyvsnr);
     for (const variant *kind = variants; kind < variants + SHEAF_COUNT(variants); kind++) {
         double few = 0, many = 0, rest = 0;
+        SHEAF_TRY(fill(device, work, &kind->filter, image, inputs));
         SHEAF_TRY(time_runs(device, work, kind, FEW, &given, &few));
         SHEAF_TRY(time_runs(device, work, kind, MANY, &given, &many));
         SHEAF_TRY(measure_rest(device, work, results, image, &rest));

@@ -28,7 +28,8 @@ static void catch_signals(void)
     sigaction(SIGTERM, &action, NULL);
     action.sa_flags |= SA_RESETHAND; /* a second Ctrl-C ends it at once */
     sigaction(SIGINT, &action, NULL);
-    signal(SIGXFSZ, SIG_IGN); /* so that a limit on file size is an error with a message */
+    sigprocmask(SIG_SETMASK, &action.sa_mask, NULL); /* a launcher may have left them blocked */
+    signal(SIGXFSZ, SIG_IGN);                        /* so that a limit on file size is an error with a message */
 }
 
 static bool asks_for_help(int argc, char **argv)
@@ -99,6 +100,8 @@ int main(int argc, char **argv)
 
     /* Even bad usage starts MPI, so that one rank can report it before the launcher ends the others. */
     sheaf_outcome_keep(&outcome, sheaf_launch_begin(&world));
+    if (request.method)
+        catch_signals(); /* TEMP */
     sheaf_status status = world ? sheaf_team_agree(world, sheaf_outcome_raise(&outcome)) : SHEAF_LOST;
     const bool first = world && sheaf_team_rank(world) == 0;
     if (status == SHEAF_OK && request.method)

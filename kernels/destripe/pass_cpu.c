@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { TILE = 256, ROOM = TILE + 2, TERMS = SHEAF_STRIP_TERMS };
+enum { TILE = 256, ROOM = TILE + 2, TERMS = SHEAF_STRIP_TERMS, CACHE_LINE = 64 };
 
 typedef struct {
     int image, strip;
@@ -29,6 +29,21 @@ static int64_t pixel_row(const sheaf_stripe_pass *pass, const tile *at, int row)
 static int64_t line_start(const sheaf_stripe_pass *pass, const tile *at, int line)
 {
     return at->image * pass->stride + (int64_t)line * pass->pitch;
+}
+
+/* A tile's rows are too short for the processor to see them coming. */
+static void prefetch_row(const sheaf_stripe_pass *pass, const tile *at, int row)
+{
+    const int64_t start = pixel_row(pass, at, row) + at->first;
+    for (int x = 0; x < at->count; x += CACHE_LINE / sizeof(sheaf_pair)) {
+        __builtin_prefetch(pass->images + start + x);
+        __builtin_prefetch(pass->dual + start + x);
+        __builtin_prefetch(pass->next_dual + start + x, 1);
+        if (!pass->basis) {
+            __builtin_prefetch(pass->stripes + line_start(pass, at, row % pass->rows) + at->first + x);
+            __builtin_prefetch(pass->divergence + line_start(pass, at, row % pass->rows) + at->first + x, 1);
+        }
+    }
 }
 
 static void destripe_row(const sheaf_stripe_pass *pass, const tile *at, int step, int row, float *restrict values)
@@ -61,20 +76,26 @@ static sheaf_pair gradient_at(const float *here, const float *below, int x)
     return (sheaf_pair){sheaf_or_zero(here[x + 1] - here[x]), sheaf_or_zero(below[x] - here[x])};
 }
 
+static void advance_duals(const sheaf_stripe_pass *pass, const float *restrict here, const float *restrict below,
+                          int count, sheaf_pair *restrict duals, float *restrict across, float *restrict down)
+{
+    const float gain = pass->gain, relaxation = pass->relaxation;
+    for (int x = 0; x < count; x++) {
+        const sheaf_pair q = sheaf_dual_step(&duals[x], gradient_at(here, below, x), gain, relaxation);
+        across[x] = q.x;
+        down[x] = q.y;
+    }
+}
+
 static void advance_row(const sheaf_stripe_pass *pass, tile *at, int step, int row, bool own)
 {
     const float *here = at->rows[step % 2], *below = at->rows[(step + 1) % 2];
-    const float gain = pass->gain, relaxation = pass->relaxation;
     const sheaf_pair *old = pass->dual + pixel_row(pass, at, row);
     float *down = at->down[step % 2];
     sheaf_pair duals[ROOM];
     duals[0] = old[at->left];
     memcpy(duals + 1, old + at->first, (size_t)at->count * sizeof *duals);
-    for (int x = 0; x <= at->count; x++) {
-        const sheaf_pair q = sheaf_dual_step(&duals[x], gradient_at(here, below, x), gain, relaxation);
-        at->across[x] = q.x;
-        down[x] = q.y;
-    }
+    advance_duals(pass, here, below, at->count + 1, duals, at->across, down);
     if (!own)
         return;
     memcpy(pass->next_dual + pixel_row(pass, at, row) + at->first, duals + 1, (size_t)at->count * sizeof *duals);
@@ -118,6 +139,7 @@ SHEAF_VECTORISED static void run_tile(const sheaf_stripe_pass *pass, int image, 
     destripe_row(pass, &at, 0, top, at.rows[0]);
     for (int step = 0; step < steps && (solves || lead); step++) {
         if (solves) {
+            prefetch_row(pass, &at, top + step + 2);
             destripe_row(pass, &at, step + 1, top + step + 1, at.rows[(step + 1) % 2]);
             advance_row(pass, &at, step, top + step, step >= lead);
             for (int x = 0; x < count; x++)
