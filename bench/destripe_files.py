@@ -16,23 +16,21 @@ from numpy.typing import NDArray
 from timing import plain_write, timed
 
 SIDE = 2000
-PYSTACK3D = [(30, 0.5, 80), (80, 0.5, 200)]
-
-
-def options(filters: list[tuple[int, float, int]]) -> list[str]:
-    return ["--overwrite", *(f"--stripe=gabor:{level},{x},{y},0" for level, x, y in filters)]
+PYSTACK3D = ["--stripe", "gabor:30,0.5,80,0", "--stripe", "gabor:80,0.5,200,0", "--overwrite"]
 
 
 def time_stack(program: str, image: NDArray[np.uint16], count: int) -> None:
-    for images in count // 10, count:
-        tifffile.imwrite("in.tif", (image for _ in range(images)), shape=(images, *image.shape), dtype=image.dtype, bigtiff=True)
-        write = plain_write(Path("plain"), images * image.nbytes)
-        seconds, peak, log = timed(program, "destripe", "in.tif", "-o", "out.tif", *options(PYSTACK3D))
-        last = tifffile.imread("out.tif", key=images - 1)
-        if np.diff(last.mean(0)).std() > np.diff(image.mean(0)).std() / 2:
-            sys.exit("the result is wrong")
-        os.unlink("out.tif")
-        print(f"{images} images: {seconds:.1f} s and {peak:.0f} MiB; a plain write takes {write:.1f} s", *log.splitlines()[-3:], sep="\n  ")
+    for images, presets in (count // 10, ["pyvsnr"]), (count, ["pyvsnr", "default"]):
+        pages = (image for _ in range(images))
+        tifffile.imwrite("in.tif", pages, shape=(images, *image.shape), dtype=image.dtype, bigtiff=True)
+        print(f"{images} images: a plain write takes {plain_write(Path('plain'), images * image.nbytes):.1f} s")
+        for preset in presets:
+            seconds, peak, log = timed(program, "destripe", "in.tif", "-o", "out.tif", "--preset", preset, *PYSTACK3D)
+            last = tifffile.imread("out.tif", key=images - 1)
+            if np.diff(last.mean(0)).std() > np.diff(image.mean(0)).std() / 2:
+                sys.exit("the result is wrong")
+            os.unlink("out.tif")
+            print(f"  --preset {preset}: {seconds:.1f} s and {peak:.0f} MiB", *log.splitlines()[-3::2], sep="\n    ")
 
 
 def time_peer(program: str, image: NDArray[np.uint16], count: int) -> None:
@@ -51,7 +49,9 @@ def time_peer(program: str, image: NDArray[np.uint16], count: int) -> None:
         seconds = timed(program, *line.split())[0]
         if abs(tifffile.imread("out.tif") - expected).max() > 1e-4 * stack.max():
             sys.exit("the results differ")
-        print(f"{stripe}: {seconds:.2f} s from start to end; pyvsnr's call takes {peer:.1f} s, {peer / seconds:.0f} times that")
+        print(
+            f"{stripe}: {seconds:.2f} s from start to end; pyvsnr's call takes {peer:.1f} s, {peer / seconds:.0f} times that"
+        )
 
 
 def main() -> None:
@@ -62,7 +62,10 @@ def main() -> None:
     parser.add_argument("--images", type=int, default=2000)
     parser.add_argument("part", choices=["stack", "peer"])
     arguments = parser.parse_args()
-    program, tile = os.path.abspath(arguments.program), tifffile.imread(f"{arguments.data}/destripe/fibsem_curtains.tif")
+    program, tile = (
+        os.path.abspath(arguments.program),
+        tifffile.imread(f"{arguments.data}/destripe/fibsem_curtains.tif"),
+    )
     image = np.pad(tile.astype(np.uint16) * 257, [(0, SIDE - side) for side in tile.shape], "symmetric")
     with tempfile.TemporaryDirectory(dir=arguments.folder) as folder:
         os.chdir(folder)

@@ -37,7 +37,9 @@ def stripes(random: np.random.Generator, patchy: bool) -> NDArray[np.float64]:
     width, length, angle = random.choice([0.5, 1, 2]), random.choice([20, 80, 400]), random.choice([0, 0, 0.05])
     values = noise(random, width, length, angle)
     if patchy:
-        values = (values + noise(random, width, max(length / 5, 10), angle) / 2) * np.exp(0.7 * noise(random, 40, 60, 0))
+        values = (values + noise(random, width, max(length / 5, 10), angle) / 2) * np.exp(
+            0.7 * noise(random, 40, 60, 0)
+        )
     return np.array(values / values.std())
 
 

@@ -28,8 +28,7 @@ static void catch_signals(void)
     sigaction(SIGTERM, &action, NULL);
     action.sa_flags |= SA_RESETHAND; /* a second Ctrl-C ends it at once */
     sigaction(SIGINT, &action, NULL);
-    sigprocmask(SIG_SETMASK, &action.sa_mask, NULL); /* a launcher may have left them blocked */
-    signal(SIGXFSZ, SIG_IGN);                        /* so that a limit on file size is an error with a message */
+    signal(SIGXFSZ, SIG_IGN); /* so that a limit on file size is an error with a message */
 }
 
 static bool asks_for_help(int argc, char **argv)
@@ -101,7 +100,7 @@ int main(int argc, char **argv)
     /* Even bad usage starts MPI, so that one rank can report it before the launcher ends the others. */
     sheaf_outcome_keep(&outcome, sheaf_launch_begin(&world));
     if (request.method)
-        catch_signals(); /* TEMP */
+        catch_signals(); /* again, since MPI's start can take them over */
     sheaf_status status = world ? sheaf_team_agree(world, sheaf_outcome_raise(&outcome)) : SHEAF_LOST;
     const bool first = world && sheaf_team_rank(world) == 0;
     if (status == SHEAF_OK && request.method)

@@ -40,7 +40,7 @@ const sheaf_option sheaf_control_options[] = {
 
 sheaf_output_kind sheaf_output_kind_of(const char *name)
 {
-    return sheaf_path_ends_with(name, "/")                                             ? SHEAF_TIFF_FOLDER
-           : sheaf_path_ends_with(name, ".tif") || sheaf_path_ends_with(name, ".tiff") ? SHEAF_TIFF_STACK
-                                                                                       : SHEAF_HDF5_FILE;
+    return sheaf_path_ends_with(name, "/") ? SHEAF_TIFF_FOLDER
+           : sheaf_path_is_tiff(name)      ? SHEAF_TIFF_STACK
+                                           : SHEAF_HDF5_FILE;
 }

@@ -76,7 +76,7 @@ static sheaf_status lay_out(const sheaf_sink *file, sheaf_range slices, const do
     sheaf_path final = file->working;
     *strrchr(final.text, '.') = '\0';
     sheaf_tiff_plan plan = {array->shape, array->type,  array->labels.name, labels,
-                            array->model, slices.first, final.text};
+                            array->model, slices.first, final.text,         array->microns};
     plan.shape.size[0] = slices.count;
     return sheaf_tiff_lay_out(file->working.text, &plan);
 }
@@ -132,33 +132,35 @@ static int is_slice(const struct dirent *entry)
     return end > 0 && entry->d_name[end] == '\0';
 }
 
-static sheaf_status take_slice(const sheaf_path *slice, bool removing, sheaf_path *name)
+static int is_tiff(const struct dirent *entry)
 {
-    if (!sheaf_path_exists(slice->text))
-        return SHEAF_OK;
-    *name = *slice;
-    return removing && unlink(name->text) != 0 ? sheaf_fail_errno(SHEAF_BAD_INPUT, name->text, "remove the file")
-                                               : SHEAF_OK;
+    return entry->d_name[0] != '.' && sheaf_path_is_tiff(entry->d_name);
 }
 
+/* Kept names follow no pattern, so any other TIFF beside them would pass for a part of the result. */
 sheaf_status sheaf_slices_find(const sheaf_sink *sink, bool removing, sheaf_path *name)
 {
     sheaf_status status = SHEAF_OK;
+    const sheaf_array *array = sink->array;
     struct dirent **entries = NULL;
-    sheaf_path slice;
+    sheaf_names own = {0};
     *name = (sheaf_path){""};
-    for (int64_t index = sink->array->keeps_names ? sink->array->shape.size[0] - 1 : -1; index >= 0; index--) {
-        SHEAF_CHECK(sheaf_slice_name(sink, index, "", &slice));
-        SHEAF_CHECK(take_slice(&slice, removing, name));
-    }
-    for (int index = scandir(sink->working.text, &entries, is_slice, alphasort) - 1; index >= 0; index--) {
+    for (int64_t slice = 0; array->keeps_names && slice < array->shape.size[0] && status == SHEAF_OK; slice++)
+        status = sheaf_names_add(&own, sheaf_path_base(array->model->sources[slice]), &(int){0});
+    for (int index = scandir(sink->working.text, &entries, array->keeps_names ? is_tiff : is_slice, alphasort) - 1;
+         index >= 0; index--) {
         if (status == SHEAF_OK)
-            status = sheaf_path_format(&slice, "%s%s", sink->working.text, entries[index]->d_name);
-        if (status == SHEAF_OK)
-            status = take_slice(&slice, removing, name);
+            status = sheaf_path_format(name, "%s%s", sink->working.text, entries[index]->d_name);
+        if (status == SHEAF_OK && array->keeps_names && sheaf_names_find(&own, entries[index]->d_name) < 0)
+            status =
+                sheaf_fail(SHEAF_BAD_INPUT,
+                           "%s would be mixed up with the results; move it away, or name another folder", name->text);
+        if (status == SHEAF_OK && removing && unlink(name->text) != 0)
+            status = sheaf_fail_errno(SHEAF_BAD_INPUT, name->text, "remove the file");
         free(entries[index]);
     }
     free(entries);
+    sheaf_names_release(&own);
     return status;
 }
 

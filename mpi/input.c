@@ -20,14 +20,16 @@ static sheaf_status find_path(const sheaf_h5_file *file, const char *role, const
     return SHEAF_BAD_INPUT;
 }
 
-static sheaf_status refuse_unfinished_folder(const char *name)
+/* A single file of it is whole, and the job's own output may lie among its inputs. */
+static sheaf_status refuse_unfinished_folder(const sheaf_job *job, const char *name, bool alone)
 {
-    sheaf_path record;
-    SHEAF_CHECK(sheaf_path_format(&record, "%s/sheaf.h5.partial",
-                                  sheaf_path_is_folder(name) ? name : sheaf_path_folder(name).text));
-    if (sheaf_path_exists(record.text) &&
-        (sheaf_path_is_folder(name) || strncmp(sheaf_path_base(name), "slice_", strlen("slice_")) == 0))
-        return sheaf_fail(SHEAF_BAD_INPUT, "%s is an unfinished run; finish it with --resume", name);
+    sheaf_path record, folder = sheaf_path_folder(name);
+    const bool is_folder = sheaf_path_is_folder(name);
+    SHEAF_CHECK(is_folder ? sheaf_path_format(&folder, "%s", name) : SHEAF_OK);
+    SHEAF_CHECK(sheaf_path_format(&record, "%s/sheaf.h5.partial", folder.text));
+    if (sheaf_path_exists(record.text) && (is_folder || !alone || !sheaf_path_exists(name)) &&
+        !sheaf_path_same_file(folder.text, sheaf_job_request(job)->controls.output))
+        return sheaf_fail(SHEAF_BAD_INPUT, "%s is an unfinished run; finish it with --resume", folder.text);
     return SHEAF_OK;
 }
 
@@ -57,7 +59,7 @@ sheaf_status sheaf_input_open(sheaf_input *input, sheaf_job *job, const char *ro
                               const char *const *paths)
 {
     if (sheaf_names_images(source)) {
-        SHEAF_CHECK(refuse_unfinished_folder(source));
+        SHEAF_CHECK(refuse_unfinished_folder(job, source, true));
         SHEAF_CHECK(sheaf_dataset_open_images(source, &input->dataset));
         describe_images(input->dataset, sheaf_job_log(job));
     } else {
@@ -75,7 +77,7 @@ sheaf_status sheaf_input_open_any(sheaf_input *input, sheaf_job *job, const char
         if (!sheaf_names_images(request->inputs[index]))
             return sheaf_fail(SHEAF_BAD_INPUT, "%s is not TIFF, and only TIFF files can be several inputs",
                               request->inputs[index]);
-        SHEAF_CHECK(refuse_unfinished_folder(request->inputs[index]));
+        SHEAF_CHECK(refuse_unfinished_folder(job, request->inputs[index], request->input_count == 1));
     }
     SHEAF_CHECK(sheaf_dataset_open_any_images(request->inputs, request->input_count, &input->dataset));
     describe_images(input->dataset, sheaf_job_log(job));

@@ -26,6 +26,7 @@ typedef struct sheaf_array {
     } labels;
     const struct sheaf_dataset *model; /* TIFF images whose tags a TIFF takes over; or NULL */
     bool keeps_names;                  /* of the model's files, in a folder */
+    double microns[3];                 /* of a voxel, for a TIFF; 0 where unknown */
     bool is_axis;                      /* of other arrays; it counts from 0 unless it has names */
     const char *const *names;          /* which must outlive the layout */
     const struct sheaf_array *axes[SHEAF_MAX_RANK];

@@ -13,7 +13,7 @@
 /* The sink of a job's volume follows from the output's name. */
 static sheaf_status choose_kind(const sheaf_output *output, const sheaf_sink_ops **kind)
 {
-    static const char *const others[] = {".nii", ".nii.gz", ".png", ".npy", ".raw", ".mrc", ".zarr"};
+    static const char *const others[] = {".nii", ".nii.gz", ".png", ".jpg", ".jpeg", ".npy", ".raw", ".mrc", ".zarr"};
     const char *name = output->controls->output;
     struct stat facts;
     *kind = (const sheaf_sink_ops *[]){&sheaf_dataset_sink, &sheaf_stack_sink,
@@ -78,11 +78,17 @@ int64_t sheaf_output_bytes(const sheaf_output *output, bool scratch)
     return bytes;
 }
 
+static bool is_among_slices(const sheaf_output *output, const char *name)
+{
+    return ((output->tiff && output->tiff->array->keeps_names) ||
+            strncmp(sheaf_path_base(name), "slice_", strlen("slice_")) == 0) &&
+           sheaf_path_same_file(sheaf_path_folder(name).text, output->controls->output);
+}
+
 bool sheaf_output_covers(const sheaf_output *output, const char *name)
 {
-    const bool is_slice = (output->tiff && output->tiff->array->keeps_names) ||
-                          strncmp(sheaf_path_base(name), "slice_", strlen("slice_")) == 0;
-    return (is_slice && sheaf_path_same_file(sheaf_path_folder(name).text, output->controls->output)) ||
+    sheaf_path target; /* of a link */
+    return is_among_slices(output, name) || (realpath(name, target.text) && is_among_slices(output, target.text)) ||
            sheaf_path_same_file(name, output->controls->output) ||
            sheaf_path_same_file(name, output->store_name.text) ||
            sheaf_path_same_file(name, output->store_partial.text);

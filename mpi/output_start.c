@@ -126,6 +126,8 @@ sheaf_status sheaf_output_inspect(sheaf_output *output)
     }
     if (!controls->overwrite)
         SHEAF_CHECK(check_nothing_there(output));
+    else if (output->tiff && output->tiff->ops == &sheaf_folder_sink)
+        SHEAF_CHECK(sheaf_slices_find(output->tiff, false, &(sheaf_path){""}));
     /* An unfinished run gives its space back first. */
     return partial ? SHEAF_OK : sheaf_space_check(output->store_name.text, sheaf_output_bytes(output, false));
 }

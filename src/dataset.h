@@ -21,6 +21,7 @@ typedef struct {
 
 typedef struct {
     sheaf_page_axis depth, channels;
+    bool scattered; /* OME spreads its channels or times over files, in a way that these cannot say */
 } sheaf_page_order;
 
 struct sheaf_dataset {
@@ -40,6 +41,8 @@ struct sheaf_dataset {
     int sample_axis;          /* of colour images; or else 0 */
     sheaf_page_order order;   /* of a hyperstack */
     double spacing[3];        /* [z][y][x] of images, in any one unit; 0 where they do not say */
+    double microns;           /* in that unit; 0 if it is unknown */
+    bool has_alpha;           /* as its last sample */
     sheaf_names faults;       /* of the pages that cannot be read */
     union {
         struct sheaf_dataset_access *access;

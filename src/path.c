@@ -60,6 +60,12 @@ bool sheaf_path_ends_with(const char *name, const char *ending)
     return strlen(name) >= strlen(ending) && strcasecmp(name + strlen(name) - strlen(ending), ending) == 0;
 }
 
+bool sheaf_path_is_tiff(const char *name)
+{
+    return sheaf_path_ends_with(name, ".tif") || sheaf_path_ends_with(name, ".tiff") ||
+           sheaf_path_ends_with(name, ".btf");
+}
+
 bool sheaf_path_exists(const char *name)
 {
     return access(name, F_OK) == 0;

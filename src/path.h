@@ -21,6 +21,7 @@ sheaf_path sheaf_path_stem(const char *name);
 
 /* Whatever the letter case. */
 bool sheaf_path_ends_with(const char *name, const char *ending);
+bool sheaf_path_is_tiff(const char *name);
 
 bool sheaf_path_exists(const char *name);
 bool sheaf_path_is_folder(const char *name);

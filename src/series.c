@@ -15,12 +15,6 @@ typedef struct {
     int count;
 } parts;
 
-static bool has_tiff_ending(const char *name)
-{
-    return sheaf_path_ends_with(name, ".tif") || sheaf_path_ends_with(name, ".tiff") ||
-           sheaf_path_ends_with(name, ".btf");
-}
-
 static bool is_pattern(const char *name)
 {
     return !sheaf_path_exists(name) && strpbrk(sheaf_path_base(name), "*?[") && !strstr(name, ":/");
@@ -28,7 +22,7 @@ static bool is_pattern(const char *name)
 
 bool sheaf_names_images(const char *name)
 {
-    return has_tiff_ending(name) || sheaf_path_is_folder(name) || is_pattern(name);
+    return sheaf_path_is_tiff(name) || sheaf_path_is_folder(name) || is_pattern(name);
 }
 
 /* Files may be named by their angle. A dash is a minus unless it joins the number to a word or to another. */
@@ -135,7 +129,7 @@ static sheaf_status add_matches(sheaf_dataset *dataset, const char *folder, cons
     sheaf_status status = SHEAF_OK;
     for (int index = 0; index < count; index++) {
         const char *entry = entries[index]->d_name;
-        if (status == SHEAF_OK && has_tiff_ending(entry) && fnmatch(pattern, entry, FNM_PERIOD) == 0)
+        if (status == SHEAF_OK && sheaf_path_is_tiff(entry) && fnmatch(pattern, entry, FNM_PERIOD) == 0)
             status = add_source(dataset, folder, entry);
         free(entries[index]);
     }
@@ -156,11 +150,31 @@ static sheaf_status add_name(sheaf_dataset *dataset, const char *name)
     return SHEAF_OK;
 }
 
+static bool is_one_series(const sheaf_dataset *dataset)
+{
+    const parts first = parts_of(name_of(dataset, 0));
+    const sheaf_path folder = sheaf_path_folder(dataset->sources[0]);
+    bool alike = true;
+    for (int source = 1; alike && source < dataset->source_count; source++)
+        alike = strcmp(parts_of(name_of(dataset, source)).skeleton, first.skeleton) == 0 &&
+                strcmp(sheaf_path_folder(dataset->sources[source]).text, folder.text) == 0;
+    return alike;
+}
+
+static void sort_from(sheaf_dataset *dataset, int first)
+{
+    qsort(dataset->sources + first, (size_t)(dataset->source_count - first), sizeof *dataset->sources, by_numbers);
+}
+
 sheaf_status sheaf_series_list(sheaf_dataset *dataset, char *const *names, int count)
 {
-    for (int index = 0; index < count; index++)
+    for (int index = 0; index < count; index++) {
+        const int first = dataset->source_count;
         SHEAF_CHECK(add_name(dataset, names[index]));
-    qsort(dataset->sources, (size_t)dataset->source_count, sizeof *dataset->sources, by_numbers);
+        sort_from(dataset, first);
+    }
+    if (count > 1 && is_one_series(dataset)) /* a shell puts 10 before 2 */
+        sort_from(dataset, 0);
     return SHEAF_OK;
 }
 

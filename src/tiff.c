@@ -64,8 +64,11 @@ static sheaf_status copy_description(TIFF *tiff, TIFF *model, const sheaf_tiff_p
                                      const struct sheaf_tiff_page *page)
 {
     const sheaf_tiff_changes changes = {sheaf_path_base(plan->model->sources[page->source]),
-                                        sheaf_path_base(plan->final_name), plan->shape.size[0],
-                                        has_same_pages(plan, page), plan->type != plan->model->type};
+                                        sheaf_path_base(plan->final_name),
+                                        plan->shape.size[0],
+                                        plan->model->order,
+                                        has_same_pages(plan, page),
+                                        plan->type != plan->model->type};
     const char *text = "";
     char *adapted = NULL;
     TIFFGetField(model, TIFFTAG_IMAGEDESCRIPTION, &text);
@@ -74,6 +77,19 @@ static sheaf_status copy_description(TIFF *tiff, TIFF *model, const sheaf_tiff_p
         TIFFSetField(tiff, TIFFTAG_IMAGEDESCRIPTION, adapted);
     free(adapted);
     return status;
+}
+
+/* Where no description has brought it along. */
+static void add_calibration(TIFF *tiff, const sheaf_tiff_plan *plan)
+{
+    const char *text = NULL;
+    if (!(plan->microns[1] > 0 && plan->microns[2] > 0) || TIFFGetField(tiff, TIFFTAG_IMAGEDESCRIPTION, &text))
+        return;
+    TIFFSetField(tiff, TIFFTAG_IMAGEDESCRIPTION,
+                 sheaf_tiff_description_new(plan->shape.size[0], plan->microns[0]).text);
+    TIFFSetField(tiff, TIFFTAG_YRESOLUTION, 1 / plan->microns[1]);
+    TIFFSetField(tiff, TIFFTAG_XRESOLUTION, 1 / plan->microns[2]);
+    TIFFSetField(tiff, TIFFTAG_RESOLUTIONUNIT, RESUNIT_NONE);
 }
 
 static bool add_page(TIFF *tiff, sheaf_tiff_handle *handle, const sheaf_tiff_plan *plan, int64_t page)
@@ -119,6 +135,8 @@ static sheaf_status add_pages(TIFF *tiff, sheaf_tiff_handle *handle, const sheaf
             copy_private_text(tiff, model);
             SHEAF_CHECK(copy_description(tiff, model, plan, source));
         }
+        if (page == 0)
+            add_calibration(tiff, plan);
         if (!add_page(tiff, handle, plan, page))
             return SHEAF_BAD_INPUT;
     }

@@ -11,6 +11,7 @@ typedef struct {
     const sheaf_dataset *model; /* images whose colours, calibration and description it takes over; or NULL */
     int64_t first_page;         /* of those */
     const char *final_name;
+    const double *microns; /* [z][y][x] of a voxel; 0 where unknown */
 } sheaf_tiff_plan;
 
 /* Makes a file with a hole for each page's pixels. BigTIFF from 4 GiB on. */

@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-enum { MOST_PAGES = 1 << 24, MOST_MISSING_PAGES = 1 << 20, MOST_SAMPLES = 64 };
+enum { MOST_PAGES = 1 << 24, MOST_MISSING_PAGES = 1 << 20, MOST_SAMPLES = 64, MOST_KINDS = 256 };
 
 /* Of a strip or a tile, which is decompressed whole. */
 static const int64_t LARGEST_BLOCK = 2048 * SHEAF_MIB;
@@ -121,16 +121,21 @@ static sheaf_status read_description(const opening *at, TIFF *tiff, const char *
     TIFFGetField(tiff, TIFFTAG_IMAGEDESCRIPTION, &text);
     TIFFGetField(tiff, TIFFTAG_YRESOLUTION, &resolution[0]);
     TIFFGetField(tiff, TIFFTAG_XRESOLUTION, &resolution[1]);
-    *description =
-        sheaf_tiff_description_parse(text, short_tag(tiff, TIFFTAG_SAMPLESPERPIXEL), dataset->source_count == 1);
+    *description = sheaf_tiff_description_parse(text, short_tag(tiff, TIFFTAG_SAMPLESPERPIXEL));
+    if (!description->may_be_bare && dataset->source_count > 1) /* OME may count those of all the files */
+        description->pages = 1;
     if (description->nested && !at->any)
         return sheaf_fail(SHEAF_BAD_INPUT,
                           "%s is a hyperstack or has several series; save the frames alone as a plain stack", file);
     for (int axis = 1; axis < 3; axis++)
-        if (description->spacing[axis] == 0 && resolution[axis - 1] > 0)
+        if (description->may_be_bare && resolution[axis - 1] > 0) /* so not OME, which has its own */
             description->spacing[axis] = 1 / resolution[axis - 1];
     if (at->pages == 0) {
+        uint16_t extras = 0, *kinds = NULL;
+        TIFFGetField(tiff, TIFFTAG_EXTRASAMPLES, &extras, &kinds);
+        dataset->has_alpha = extras > 0 && kinds[extras - 1] != EXTRASAMPLE_UNSPECIFIED;
         dataset->order = description->order;
+        dataset->microns = description->microns;
         memcpy(dataset->spacing, description->spacing, sizeof dataset->spacing);
     }
     return SHEAF_OK;
@@ -206,19 +211,22 @@ static bool are_alike(const struct sheaf_tiff_page *a, const struct sheaf_tiff_p
            a->form.planar == b->form.planar && a->form.type == b->form.type;
 }
 
-/* By Boyer and Moore's vote; the first if none is like more than half. NULL if all are faulty. */
+/* The first of the commonest kind. NULL if all are faulty. */
 static const struct sheaf_tiff_page *find_usual(const struct sheaf_tiff_page *pages, const struct sheaf_tiff_page *end)
 {
-    const struct sheaf_tiff_page *first = NULL, *leader = NULL;
-    int64_t lead = 0;
+    const struct sheaf_tiff_page *kinds[MOST_KINDS + 1] = {0};
+    int64_t counts[MOST_KINDS + 1] = {0};
+    int best = 0;
     for (const struct sheaf_tiff_page *page = pages; page < end; page++) {
-        if (page->fault)
+        int kind = 0;
+        while (kind < MOST_KINDS && kinds[kind] && !are_alike(page, kinds[kind]))
+            kind++;
+        if (page->fault || kind == MOST_KINDS)
             continue;
-        first = first ? first : page;
-        leader = lead > 0 ? leader : page;
-        lead += are_alike(page, leader) ? 1 : -1;
+        kinds[kind] = kinds[kind] ? kinds[kind] : page;
+        best = ++counts[kind] > counts[best] ? kind : best;
     }
-    return lead > 0 ? leader : first;
+    return kinds[best];
 }
 
 static sheaf_shape shape_of(const sheaf_tiff_form *form)
@@ -266,7 +274,8 @@ static sheaf_status open_images(char *const *names, int count, bool any, sheaf_d
     at.dataset->format = &format;
     SHEAF_CHECK(sheaf_path_format(&at.dataset->name, count > 1 ? "%s and the rest" : "%s", names[0]));
     SHEAF_CHECK(sheaf_series_list(at.dataset, names, count));
-    SHEAF_CHECK(any ? SHEAF_OK : sheaf_series_check(at.dataset));
+    const sheaf_status as_series = sheaf_series_check(at.dataset);
+    SHEAF_CHECK(any ? SHEAF_OK : as_series);
     for (int source = 0; source < at.dataset->source_count; source++)
         SHEAF_CHECK(add_file(&at, source));
     return settle_shape(&at);

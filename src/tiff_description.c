@@ -83,7 +83,37 @@ static void take_axes(const page_axes *axes, sheaf_tiff_description *description
     }
 }
 
-sheaf_tiff_description sheaf_tiff_description_parse(const char *text, int samples, bool alone)
+/* Of the unit whose name starts the text; 0 if it is unknown. */
+static double microns_in(const char *text)
+{
+    static const struct {
+        const char *name;
+        double microns;
+    } units[] = {{"micro", 1}, {"um", 1},    {"\u00b5m", 1},   {"\u03bcm", 1}, {"\\u00B5m", 1}, {"&#181;m", 1},
+                 {"nm", 1e-3}, {"pm", 1e-6}, {"\u00c5", 1e-4}, {"mm", 1e3},    {"cm", 1e4},     {"m\"", 1e6}};
+    for (int index = 0; text && index < SHEAF_COUNT(units); index++)
+        if (starts_with(text, units[index].name))
+            return units[index].microns;
+    return 0;
+}
+
+static double ome_microns(const char *text, char axis)
+{
+    char size[] = " PhysicalSize?=\"", unit[] = " PhysicalSize?Unit=\"";
+    *strchr(size, '?') = *strchr(unit, '?') = axis;
+    return number_after(text, size, 0) * (after(text, unit) ? microns_in(after(text, unit)) : 1);
+}
+
+static bool names_several_files(const char *text)
+{
+    const char *first = after(text, " FileName=\"");
+    for (const char *name = first; name; name = after(name, " FileName=\""))
+        if (strncmp(name, first, strcspn(first, "\"") + 1) != 0)
+            return true;
+    return false;
+}
+
+sheaf_tiff_description sheaf_tiff_description_parse(const char *text, int samples)
 {
     const char *image = after(text, "<Image ");
     sheaf_tiff_description description = {.pages = 1, .may_be_bare = !image};
@@ -91,24 +121,36 @@ sheaf_tiff_description sheaf_tiff_description_parse(const char *text, int sample
     if (starts_with(text, "ImageJ=")) {
         axes = imagej_axes(text);
         description.spacing[0] = number_after(text, "\nspacing=", after(text, "\nunit=") ? 1 : 0);
+        description.microns = microns_in(after(text, "\nunit="));
     } else if (image) {
         axes = ome_axes(text, samples);
         description.nested = after(image, "<Image ");
-        description.spacing[0] = number_after(text, " PhysicalSizeZ=\"", 0);
-        description.spacing[1] = number_after(text, " PhysicalSizeY=\"", 0);
-        description.spacing[2] = number_after(text, " PhysicalSizeX=\"", 0);
+        description.microns = 1;
+        for (int axis = 0; axis < 3; axis++)
+            description.spacing[axis] = ome_microns(text, "ZYX"[axis]);
     } else if (after(text, "\"shape\": [")) {
         axes = tifffile_axes(text, samples);
     }
     take_axes(&axes, &description);
-    if (image && !alone) /* OME counts those of all the files */
+    if (image && names_several_files(text)) { /* it counts the pages of them all */
+        description.order = (sheaf_page_order){.scattered = description.nested || description.order.channels.count > 0};
         description.pages = 1;
+    }
     return description;
 }
 
+sheaf_words sheaf_tiff_description_new(int64_t pages, double spacing)
+{
+    sheaf_words words;
+    snprintf(words.text, sizeof words.text, "ImageJ=1.11a\nimages=%lld\nslices=%lld\nunit=micron\nspacing=%.9g\n",
+             (long long)pages, (long long)pages, spacing > 0 ? spacing : 1);
+    return words;
+}
+
+/* Joined hyperstacks follow one another in time. */
 static void adapt_imagej(const char *text, const sheaf_tiff_changes *changes, FILE *stream)
 {
-    static const char *const counts[] = {"images=", "slices=", "frames=", "channels=", "hyperstack=", "mode="};
+    static const char *const counts[] = {"images=", "slices=", "frames=", "channels=", "hyperstack="};
     for (; *text; text += strcspn(text, "\n"), text += *text == '\n') {
         bool outdated = false;
         for (int index = 0; index < SHEAF_COUNT(counts); index++)
@@ -116,7 +158,13 @@ static void adapt_imagej(const char *text, const sheaf_tiff_changes *changes, FI
         if (!outdated)
             fprintf(stream, "%.*s\n", (int)strcspn(text, "\n"), text);
     }
-    fprintf(stream, "images=%lld\nslices=%lld\n", (long long)changes->pages, (long long)changes->pages);
+    const long long pages = changes->pages, channels = changes->order.channels.count,
+                    slices = changes->order.depth.count || !channels ? changes->order.depth.count : pages / channels;
+    if (channels * slices > 0 && pages % (channels * slices) == 0)
+        fprintf(stream, "images=%lld\nchannels=%lld\nslices=%lld\nframes=%lld\nhyperstack=true\n", pages, channels,
+                slices, pages / (channels * slices));
+    else
+        fprintf(stream, "images=%lld\nslices=%lld\n", pages, pages);
 }
 
 static void put_in_xml(const char *text, FILE *stream)

@@ -56,11 +56,21 @@ def run(line, ranks=0, status=0, **options):
     return finish(start(line, ranks, **options), status)
 
 
+def ranks_of(launcher):
+    tasks = Path(f"/proc/{launcher.pid}/task")
+    return sorted(int(pid) for children in tasks.glob("*/children") for pid in children.read_text().split())
+
+
+def send(pids, number):
+    for pid in pids:
+        os.kill(pid, number)
+
+
 def stop_at_checkpoint(line, ranks, name, how=signal.SIGUSR1):
     process = start(f"{line} --checkpoint-every 0.001s", ranks)
     while not Path(name).exists() and process.poll() is None:
         time.sleep(0.002)
-    process.send_signal(how)
+    send(ranks_of(process) if ranks else [process.pid], how)
     finish(process, 75 if how == signal.SIGUSR1 else -how)
 
 

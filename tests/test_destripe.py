@@ -89,7 +89,9 @@ def test_certified_minima(data, images, case, stripe, minimum):
         assert energy >= minimum * (1 - 4e-6)
 
 
-@pytest.mark.parametrize(("options", "most"), [("--preset pyvsnr", 0.0104), ("--preset pyvsnr --gap 1e-4 " + CONVERGED, 0.0089), ("", 0.009)])
+@pytest.mark.parametrize(
+    ("options", "most"), [("--preset pyvsnr", 0.0104), ("--preset pyvsnr --gap 1e-4 " + CONVERGED, 0.0089), ("", 0.009)]
+)
 def test_the_flat_field_of_the_tooth(data, options, most):
     logs, flat = tooth_logs(data)
     wrong = destriped(logs, f"--stripe gabor:0.1,0.1,1000,0 {options}") - (logs - flat)
@@ -163,7 +165,10 @@ def test_a_volume_of_equal_slices_is_one_image(boundary):
 def test_a_volume_with_margins_on_every_side():
     truth = np.stack([scene((40, 36))] * 9)
     volume = np.float32(truth + 0.05 * curtain((40, 36), length=10))
-    assert psnr(destriped(volume, "--stripe gabor:1,0.5,10,4,0,0,0 --stripe gabor:0.01,3,3,3,0,0,0"), truth) > psnr(volume, truth) + 1
+    assert (
+        psnr(destriped(volume, "--stripe gabor:1,0.5,10,4,0,0,0 --stripe gabor:0.01,3,3,3,0,0,0"), truth)
+        > psnr(volume, truth) + 1
+    )
     assert read("out.h5", "gap").max() <= 1e-3
 
 
@@ -192,7 +197,9 @@ def test_stripes_are_found_and_removed(angle):
 def test_patchy_stripes_get_a_second_filter():
     truth = scene((512, 480))
     patches = blurred(np.random.default_rng(5).normal(size=truth.shape), (40, 60))
-    stripes = (curtain(truth.shape, 0, 80) + curtain(truth.shape, 0, 15, seed=1) / 2) * np.exp(0.7 * patches / patches.std())
+    stripes = (curtain(truth.shape, 0, 80) + curtain(truth.shape, 0, 15, seed=1) / 2) * np.exp(
+        0.7 * patches / patches.std()
+    )
     tifffile.imwrite("in.tif", image := np.float32(truth + 0.05 * stripes))
     long, short = re.findall(r"--stripe \S+", run("destripe in.tif -o found.h5").stderr)
     assert same_bits(destriped(image, f"{long} {short}"), read("found.h5"))
@@ -225,7 +232,9 @@ def test_no_stripes_no_change(image):
     assert same_bits(read("out.h5"), image)
 
 
-@pytest.mark.parametrize("options", ["", "--stripe gabor:5,0.5,30,0 --multiplicative", "--stripe dirac:1 --preset pyvsnr-norm"])
+@pytest.mark.parametrize(
+    "options", ["", "--stripe gabor:5,0.5,30,0 --multiplicative", "--stripe dirac:1 --preset pyvsnr-norm"]
+)
 def test_constant_and_tiny_images_are_unharmed(options):
     for image in np.zeros((2, 40, 40), np.uint8), np.full((40, 33), 2**31 - 3, np.int32), np.float32([[7.5]]):
         assert same_bits(destriped(image, options), image)
@@ -235,7 +244,9 @@ def test_one_strength_for_the_stack():
     """The level is relative to the rms, which an offset changes."""
     image = striped(dtype=np.float32)
     stack = np.stack([image, image + 3])
-    common, own = (destriped(stack, f"--stripe gabor:0.1,0.5,30,0 {option}") - stack for option in ("", "--reference image"))
+    common, own = (
+        destriped(stack, f"--stripe gabor:0.1,0.5,30,0 {option}") - stack for option in ("", "--reference image")
+    )
     assert abs(common[0] - common[1]).max() < 1e-5
     assert abs(own[0] - own[1]).max() > 1e-2
 

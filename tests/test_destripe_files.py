@@ -34,7 +34,7 @@ Noise_Level: 0.02
 def write_folder(stack, names):
     Path("in").mkdir()
     for image, name in zip(stack, names):
-        tifffile.imwrite(f"in/{name}", image, description=f"I am {ascii(name)}", metadata=None)
+        tifffile.imwrite(f"in/{name}", image, description=f"I am {name!a}", metadata=None)
 
 
 @pytest.mark.parametrize("dtype", ["u1", "u2", "i1", "i2", "u4", "i4", "i8", "f2", "f4", "f8"])
@@ -53,7 +53,13 @@ def test_types_come_back_rounded_and_saturated(dtype):
 
 @pytest.mark.parametrize(
     "storage",
-    [{}, {"byteorder": ">", "bigtiff": True}, {"compression": "zlib", "rowsperstrip": 7}, {"tile": (32, 48)}, {"rowsperstrip": 7}],
+    [
+        {},
+        {"byteorder": ">", "bigtiff": True},
+        {"compression": "zlib", "rowsperstrip": 7},
+        {"tile": (32, 48)},
+        {"rowsperstrip": 7},
+    ],
 )
 @pytest.mark.parametrize("planar", ["contig", "separate"])
 def test_colours_are_solved_apart(storage, planar):
@@ -77,7 +83,9 @@ def test_a_hyperstack_keeps_its_axes_and_each_channel_has_its_strength():
         assert file.series[0].axes == "TZCYX"
         assert (file.imagej_metadata["spacing"], file.imagej_metadata["unit"]) == (2, "um")
         assert [file.pages[0].tags[name].value for name in ("XResolution", "YResolution")] == [(2, 1), (4, 1)]
-        assert (np.diff([page.dataoffsets[0] for page in file.pages]) == stack[0, 0, 0].nbytes).all()  # as ImageJ reads it
+        assert (
+            np.diff([page.dataoffsets[0] for page in file.pages]) == stack[0, 0, 0].nbytes
+        ).all()  # as ImageJ reads it
         clean = file.asarray()
     for channel in 0, 1:
         alone = destriped(stack[:, :, channel].reshape(6, 96, 80), STRIPE)
@@ -119,8 +127,8 @@ def test_a_folder_keeps_its_names():
     for image, name in zip(expected, names):
         with tifffile.TiffFile(f"out/{name}") as file:
             assert same_bits(file.asarray(), image)
-            assert file.pages[0].description == f"I am {ascii(name)}"
-    run(f"destripe {' '.join(repr(f'in/{name}') for name in sorted(names))} {STRIPE} -o stack.tif")
+            assert file.pages[0].description == f"I am {name!a}"
+    run(f"destripe {' '.join(repr(f'in/{name}') for name in names)} {STRIPE} -o stack.tif")
     assert same_bits(tifffile.imread("stack.tif"), expected)
     assert "is an input" in refusal(f"destripe in {STRIPE} -o in/ --overwrite")
     Path("out/sheaf.h5").unlink()
@@ -172,7 +180,9 @@ def test_a_scan_stays_a_scan():
 def test_pictures():
     stack = striped(count=3, dtype=np.uint8)
     removed = stack[1] - destriped(stack, f"{STRIPE} --export pictures")[1].astype(float)
-    before, after, shown = (np.asarray(Image.open(f"pictures/out_{name}.png"), float) for name in ("before", "after", "removed"))
+    before, after, shown = (
+        np.asarray(Image.open(f"pictures/out_{name}.png"), float) for name in ("before", "after", "removed")
+    )
     for picture, values in (before, stack[1]), (before - after, removed), (shown, removed):
         assert np.corrcoef(picture.ravel(), values.ravel())[0, 1] > 0.99
 
@@ -188,6 +198,84 @@ def test_ranks_and_resuming_change_no_bit(stripe):
     run(f"destripe in.tif {options} -o late.tif --resume", 2)
     assert same_bits(tifffile.imread("late.tif"), expected)
     assert "nothing to do" in run(f"destripe in.tif {options} -o late.tif --resume --export .").stderr
+
+
+def test_no_input_is_removed_and_no_results_are_mixed():
+    write_folder(striped(count=3), ["1.tif", "2.tif", "4.tif"])
+    assert "are files missing" in run(f"destripe in {STRIPE} -o out/").stderr
+    Path("links").mkdir()
+    for name in "1.tif", "2.tif":
+        Path("links", name).symlink_to(f"../in/{name}")
+    assert "is an input" in refusal(f"destripe links {STRIPE} -o in/ --overwrite")
+    assert "out/4.tif would be mixed up" in refusal(f"destripe links {STRIPE} -o out/ --overwrite")
+    run(f"destripe in {STRIPE} -o out/ --overwrite --time-limit 0.0001", status=75)
+    assert "unfinished" in refusal("destripe 'out/*.tif' -o again.tif")
+
+
+def test_names_that_are_no_series_keep_their_order():
+    stack = striped(count=3)
+    write_folder(stack, ["top.tif", "10.tif", "2.tif"])
+    run("destripe in/top.tif in/10.tif in/2.tif --stripe dirac:0 -o given.h5")
+    run("destripe in/10.tif in/2.tif --stripe dirac:0 -o sorted.h5")
+    assert same_bits(read("given.h5"), stack)
+    assert same_bits(read("sorted.h5"), stack[[2, 1]])
+
+
+def test_joined_stacks_keep_their_channels_and_their_volumes():
+    stack = striped(count=12).reshape(2, 3, 2, 96, 80)
+    for time, each in enumerate(stack):
+        tifffile.imwrite(f"hyper{time}.tif", each, imagej=True, metadata={"axes": "ZCYX"})
+        tifffile.imwrite(f"plain{time}.tif", each[:, 0], photometric="minisblack", metadata=None)
+    run(f"destripe 'hyper*' {STRIPE} -o joined.tif")
+    assert tifffile.imread("joined.tif").shape == stack.shape
+    assert "volumes of 3 slices" in run(f"destripe 'plain*' {STRIPE} --volume -o solid.tif").stderr
+
+
+def test_ome_with_a_file_for_each_channel():
+    stack = striped(count=6).reshape(2, 3, 96, 80) // np.uint16([100, 1]).reshape(2, 1, 1, 1)
+    files = "".join(f'<TiffData FirstC="{c}"><UUID FileName="c{c}.ome.tif">{c}</UUID></TiffData>' for c in (0, 1))
+    sizes = (
+        'SizeC="2" SizeZ="3" SizeT="1" PhysicalSizeZ="1" PhysicalSizeY="200" PhysicalSizeYUnit="nm" PhysicalSizeX="0.1"'
+    )
+    text = f'<OME><Image ID="0"><Pixels DimensionOrder="XYCZT" {sizes}>{files}</Pixels></Image></OME>'
+    for channel, each in enumerate(stack):
+        tifffile.imwrite(f"c{channel}.ome.tif", each, photometric="minisblack", description=text, metadata=None)
+    run(f"destripe 'c?.ome.tif' {STRIPE} -o both.h5")
+    assert same_bits(read("both.h5"), destriped(stack.reshape(6, 96, 80), ALONE))
+    assert "other channels" in run(f"destripe in.tif {STRIPE} -o mixed.h5").stderr
+    assert "one volume's files" in refusal(f"destripe 'c?.ome.tif' {STRIPE} --volume -o solid.h5")
+    assert "3 slices, with --spacing 1,0.2,0.1" in run(f"destripe c1.ome.tif {STRIPE} --volume -o solid.h5").stderr
+
+
+def test_the_voxel_size_passes_between_formats():
+    metadata = {"axes": "ZYX", "PhysicalSizeZ": 2, "PhysicalSizeY": 0.5, "PhysicalSizeX": 0.25}
+    tifffile.imwrite("in.ome.tif", striped(count=2), metadata=metadata)
+    for source, target in ("in.ome.tif", "parts/"), ("parts", "a.h5"), ("a.h5", "b.tif"), ("b.tif", "c.h5"):
+        run(f"destripe {source} {STRIPE} -o {target}")
+    with h5py.File("c.h5") as file:
+        assert list(file["data"].attrs["element_size_um"]) == [2, 0.5, 0.25]
+
+
+def test_alpha_is_left_alone():
+    image = striped(count=4, dtype=np.uint8).transpose(1, 2, 0)
+    Image.fromarray(image).save("in.tif")
+    run(f"destripe in.tif {STRIPE} -o out.tif")
+    assert (np.asarray(Image.open("out.tif")) == image).all((0, 1)).tolist() == [False, False, False, True]
+
+
+def test_a_detectors_mark_is_pointed_out():
+    image = striped().astype(np.uint32) // 100
+    image[9, 9] = 2**32 - 1
+    tifffile.imwrite("marked.tif", image)
+    advice = run("destripe marked.tif -o out.h5").stderr.split("if they mark faults, give ")[1].splitlines()[0]
+    assert "warning" not in run(f"destripe marked.tif {advice} -o good.h5").stderr
+    assert read("good.h5")[9, 9] == image[9, 9]
+
+
+def test_the_commonest_size_is_kept():
+    write_folder([striped()[:, :width] for width in (70, 80, 80, 71, 72)], [f"{index}.tif" for index in range(5)])
+    run(f"destripe in {STRIPE} -o out.h5", status=3)
+    assert read("out.h5").any((1, 2)).tolist() == [False, True, True, False, False]
 
 
 def test_bad_files_in_a_folder_fail_alone():
@@ -248,11 +336,13 @@ def test_fiji_parameter_files(text):
 
 
 def test_a_fiji_file_for_3d():
-    keys = "Noise_Level sigmaX sigmaY sigmaZ thetaX thetaY thetaZ".split()
+    keys = ["Noise_Level", "sigmaX", "sigmaY", "sigmaZ", "thetaX", "thetaY", "thetaZ"]
     lines = ["#VSNR-3D", "sBlock: auto", "dBlock: 10", "***", "Filter_Type: Gabor"]
     Path("vsnr.txt").write_text("\n".join(lines + [f"{key}: {value}" for value, key in enumerate(keys, 1)]))
     stack = striped(count=5)
-    assert same_bits(destriped(stack, "--parameters vsnr.txt"), destriped(stack, "--preset fiji --stripe gabor:1,2,3,4,5,6,7"))
+    assert same_bits(
+        destriped(stack, "--parameters vsnr.txt"), destriped(stack, "--preset fiji --stripe gabor:1,2,3,4,5,6,7")
+    )
 
 
 @pytest.mark.parametrize(

@@ -241,9 +241,19 @@ def aged(scale, shift):
         ("points", changed(point_rows(), 4, 2, "1,5"), "", "line 5 has 4 cells"),
         ("points", changed(point_rows(), 4, 2, '"1,500"'), "", "none for thousands"),
         ("points", [point_rows()[0], ["s0", '"1,200"', 3]], "", "could mark decimals or thousands"),
-        ("points", [["id", "study_id", "x", "y"], *([i // 2, 0, 1, 1] for i in range(4))], "", 'name the right one "study"'),
+        (
+            "points",
+            [["id", "study_id", "x", "y"], *([i // 2, 0, 1, 1] for i in range(4))],
+            "",
+            'name the right one "study"',
+        ),
         ("points", point_rows(), "--space talairach", "three dimensions"),
-        ("raster", [["x", "y", "h"], [0, 0, 1], [0, 8, 2], [12, 0, 1], [12, 8, -9999]], "--rasters raster.csv", "no value"),
+        (
+            "raster",
+            [["x", "y", "h"], [0, 0, 1], [0, 8, 2], [12, 0, 1], [12, 8, -9999]],
+            "--rasters raster.csv",
+            "no value",
+        ),
         (
             "raster",
             [["x", "y", "wet", "dry"], *([x, y, x > 0, x == 0] for x in (0, 12) for y in (0, 8))],

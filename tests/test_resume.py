@@ -10,7 +10,7 @@ import h5py
 import numpy as np
 import pytest
 import tifffile
-from launcher import finish, read, refusal, result, run, same_bits, start
+from launcher import finish, ranks_of, read, refusal, result, run, same_bits, send, start
 from scans import counts, write_scan
 
 STATE = "status/slabs/state"
@@ -24,16 +24,6 @@ def long_job(tmp_path_factory):
     write_scan(folder / "scan.h5", counts(views=24, rows=400 * 64 - 5, columns=20))
     run(f"recon {folder}/scan.h5 -o {folder}/whole.h5")
     return f"recon {folder}/scan.h5", read(folder / "whole.h5")
-
-
-def ranks_of(launcher):
-    tasks = Path(f"/proc/{launcher.pid}/task")
-    return sorted(int(pid) for children in tasks.glob("*/children") for pid in children.read_text().split())
-
-
-def send(pids, number):
-    for pid in pids:
-        os.kill(pid, number)
 
 
 def start_and_freeze(line, ranks, record="out.h5.partial"):

@@ -98,7 +98,7 @@ def test_damage_in_one_slab_fails_the_volume_that_it_is_part_of():
 
 @pytest.mark.parametrize(("method", "split"), [("sirt", "none"), ("cgls", "angles"), ("tv", "slabs")])
 def test_a_volume_that_is_stopped_goes_on_to_the_same_bits(method, split, on_gpu):
-    iterations = (5000 if split == "none" else 200) if on_gpu else 60  # enough for the signal to arrive
+    iterations = (5000 if split == "none" else 1000) if on_gpu else 60  # enough for the signal to arrive
     run(f"phantom --shape 50,50,50 --views 100 {CONE.replace('150', '2000')} -o cone.h5")
     command = f"recon cone.h5 --method {method} --iterations {iterations} --split {split} --collectives mpi"
     ranks = 0 if split == "none" else 2

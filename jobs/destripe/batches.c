@@ -121,6 +121,7 @@ static void list_images(const destripe *state, const sheaf_part *part, sheaf_box
                     destripe_start(stack, box, item, sample),
                     state->references ? state->references[destripe_channel_of(stack, part->items.first + item, sample)]
                                       : 0};
+            image->kept = stack->input.dataset->has_alpha && sample + 1 == stack->samples;
             image->missing |= state->tools->faults[item][0] != '\0';
         }
 }

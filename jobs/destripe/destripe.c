@@ -75,6 +75,9 @@ static sheaf_status declare_results(destripe *state, sheaf_job *job)
         layout, (sheaf_array){"/data", state->options.as_float32 ? SHEAF_FLOAT32 : dataset->type, shape,
                               SHEAF_AS_OUTPUT, .model = dataset->path ? NULL : dataset,
                               .keeps_names = kind == SHEAF_TIFF_FOLDER && sheaf_dataset_has_file_per_page(dataset)});
+    memcpy(results[DESTRIPE_DATA]->microns, stack->microns, sizeof stack->microns);
+    if (kind == SHEAF_HDF5_FILE && !stack->input.file && stack->microns[2] > 0)
+        sheaf_layout_numbers(layout, "/data", "element_size_um", SHEAF_FLOAT64, stack->microns, 3);
     if (state->options.keeps_stripes)
         results[DESTRIPE_STRIPES] = sheaf_layout_array(layout, (sheaf_array){"/stripes", SHEAF_FLOAT32, shape});
     results[DESTRIPE_ITERATIONS] = declare_record(stack, layout, (sheaf_array){"/iterations", SHEAF_INT32}, samples);

@@ -33,6 +33,7 @@ typedef struct {
     int item_axis, row_axis, column_axis, sample_axis;
     int64_t members, items, samples; /* the first is 0 without a batch */
     sheaf_page_order order;          /* with counts of at least 1; a depth of 1 unless it is taken as volumes */
+    double spacing[3], microns[3];   /* as the file has them; 0 where unknown */
 } destripe_stack;
 
 enum {
@@ -50,7 +51,7 @@ typedef struct {
     destripe_stack stack;
     sheaf_destripe_settings settings;
     sheaf_names texts; /* that the options point to */
-    sheaf_array *results[DESTRIPE_RESULTS], *reference, *ridges, *filter;
+    sheaf_array *results[DESTRIPE_RESULTS], *reference, *doubts, *ridges, *filter;
     double *references; /* [channel], or NULL where each image has its own */
     struct destripe_tools *tools;
 } destripe;

@@ -51,17 +51,17 @@ static double given_or(double value, double otherwise)
     return isnan(value) ? otherwise : value;
 }
 
-static void fill_in(destripe_options *options, sheaf_type type)
+static void fill_in(destripe_options *options, const sheaf_dataset *dataset)
 {
     const sheaf_stripe_rule *usual = &sheaf_destripe_defaults.rule;
     const bool preset = options->preset != DESTRIPE_DEFAULT;
     options->periodic = options->periodic < 0 ? preset : options->periodic;
-    options->per_image = options->per_image < 0 ? preset : options->per_image;
+    options->per_image = options->per_image < 0 ? preset || dataset->order.scattered : options->per_image;
     options->gap = given_or(options->gap, preset ? 0 : usual->gap);
     options->penalty = given_or(options->penalty, preset ? 10 : SHEAF_AUTOMATIC);
     options->relaxation = given_or(options->relaxation, preset ? 1 : usual->relaxation);
     options->offset = given_or(options->offset, options->preset == DESTRIPE_FIJI ||
-                                                    (options->multiplicative && !sheaf_type_is_float(type)));
+                                                    (options->multiplicative && !sheaf_type_is_float(dataset->type)));
     if (options->iterations == 0)
         options->iterations = options->gap > 0 ? usual->iterations : 20;
 }
@@ -101,7 +101,7 @@ sheaf_status destripe_resolve_options(destripe *state, sheaf_job *job)
     SHEAF_CHECK(destripe_read_filters(state, job));
     SHEAF_CHECK(check_company(options));
     SHEAF_CHECK(destripe_open_stack(state, job));
-    fill_in(options, state->stack.input.dataset->type);
+    fill_in(options, state->stack.input.dataset);
     settings->model.free_boundary = !options->periodic;
     settings->model.unfloored =
         options->preset > DESTRIPE_FIJI || (options->preset == DESTRIPE_FIJI && !options->volume);

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-enum { LONGEST_SIDE = 1 << 20, MOST_PIXELS = 1 << 30, MOST_COLOURS = 4, MOST_CHANNELS = 1024 };
+enum { LONGEST_SIDE = 1 << 18, MOST_PIXELS = 1 << 30, MOST_COLOURS = 4, MOST_CHANNELS = 1024 };
 
 static const char SCAN[] = "/exchange/data";
 
@@ -36,16 +36,30 @@ static sheaf_status assign_axes(destripe_stack *stack, int *axis)
     return SHEAF_OK;
 }
 
+/* Of each file, if there are several that share the pages evenly; or else 0. */
+static int64_t pages_per_file(const destripe_stack *stack)
+{
+    const int64_t files = stack->input.file || stack->item_axis > 0 ? 1 : stack->input.dataset->source_count;
+    return files > 1 && stack->items > files && stack->items % files == 0 ? stack->items / files : 0;
+}
+
 static sheaf_status find_order(destripe_stack *stack, bool volume)
 {
     const sheaf_dataset *dataset = stack->input.dataset;
     const sheaf_page_axis none = {1, 1};
     sheaf_page_order *order = &stack->order;
     *order = stack->item_axis == 0 ? dataset->order : (sheaf_page_order){0};
+    if (volume && order->scattered && dataset->source_count > 1)
+        return sheaf_fail(SHEAF_BAD_INPUT,
+                          "%s spreads channels or times over its files; for 3D, give one volume's files at a time",
+                          dataset->name.text);
     if (order->channels.count == 0 || order->channels.count > sheaf_min(MOST_CHANNELS, stack->items))
         order->channels = none;
     if (order->depth.count == 0)
-        order->depth = (sheaf_page_axis){stack->items / order->channels.count, order->channels.count};
+        order->depth =
+            (sheaf_page_axis){(pages_per_file(stack) > order->channels.count ? pages_per_file(stack) : stack->items) /
+                                  order->channels.count,
+                              order->channels.count};
     if (!volume)
         order->depth = none;
     if (volume && (order->depth.count < 2 || stack->items % (order->depth.count * order->depth.stride) != 0))
@@ -54,25 +68,31 @@ static sheaf_status find_order(destripe_stack *stack, bool volume)
     return SHEAF_OK;
 }
 
+/* In the file's own unit. */
+static void read_calibration(destripe_stack *stack)
+{
+    const sheaf_input *input = &stack->input;
+    char *text = input->file ? sheaf_h5_file_attribute(input->file, input->dataset->path, "element_size_um") : NULL,
+         *next = text;
+    for (int axis = 0; axis < 3; axis++) {
+        stack->spacing[axis] = text ? strtod(next + (*next == ','), &next) : input->dataset->spacing[axis];
+        stack->microns[axis] = stack->spacing[axis] * (text ? 1 : input->dataset->microns);
+    }
+    free(text);
+}
+
 static void find_spacing(destripe *state, const sheaf_log *log)
 {
-    const destripe_stack *stack = &state->stack;
-    const sheaf_input *input = &stack->input;
     sheaf_numbers *spacing = &state->options.spacing;
-    char *text = input->file ? sheaf_h5_file_attribute(input->file, input->dataset->path, "element_size_um") : NULL;
-    double stored[3];
-    memcpy(stored, input->dataset->spacing, sizeof stored);
-    char *next = text;
-    for (int axis = 0; text && axis < 3; axis++)
-        stored[axis] = strtod(next + (*next == ','), &next);
-    free(text);
+    const double *stored = state->stack.spacing;
     const int axis = state->options.axis;
     const bool known = stored[0] > 0 && stored[1] > 0 && stored[2] > 0 && isfinite(stored[0] + stored[1] + stored[2]);
     if (spacing->count == 0)
         *spacing = known ? (sheaf_numbers){3, {stored[0], stored[1], stored[2]}} : (sheaf_numbers){3, {1, 1, 1}};
     const double *given = spacing->values, own[] = {given[axis], given[axis == 0], given[axis == 2 ? 1 : 2]};
     memcpy(state->settings.model.spacing, own, sizeof own);
-    sheaf_say(log, SHEAF_NOTE, "solving in 3D, with --spacing %g,%g,%g", given[0], given[1], given[2]);
+    sheaf_say(log, SHEAF_NOTE, "solving volumes of %d slices, with --spacing %g,%g,%g", state->settings.model.shape[0],
+              given[0], given[1], given[2]);
 }
 
 static sheaf_status read_dataset(const void *dataset, sheaf_box box, void *values, int threads)
@@ -93,10 +113,11 @@ sheaf_status destripe_open_stack(destripe *state, sheaf_job *job)
                              stack->shape.size[stack->column_axis]};
     if (sheaf_max(sizes[0], sheaf_max(sizes[1], sizes[2])) > LONGEST_SIDE ||
         sizes[0] * sizes[1] * sizes[2] > MOST_PIXELS)
-        return sheaf_fail(SHEAF_BAD_INPUT, "%s is %s; an image or a volume can have 2^30 pixels, and 2^20 on a side",
+        return sheaf_fail(SHEAF_BAD_INPUT, "%s is %s; an image or a volume can have 2^30 pixels, and 2^18 on a side",
                           stack->input.dataset->name.text, sheaf_shape_words(stack->input.dataset->shape).text);
     for (int axis = 0; axis < 3; axis++)
         state->settings.model.shape[axis] = (int)sizes[axis];
+    read_calibration(stack);
     if (state->options.volume)
         find_spacing(state, sheaf_job_log(job));
     stack->reordering =

@@ -8,7 +8,16 @@
 #include <stdlib.h>
 
 enum { SURVEYED = 8 }; /* images of each channel */
-enum { REFERENCE, RIDGES, FILTER };
+enum { REFERENCE, DOUBTS, RIDGES, FILTER };
+enum { SAMPLED_PIXELS = 1009 };
+
+/* What would make an rms a poor reference. */
+typedef struct {
+    double outlier; /* a value that is far beyond its image's typical one, or 0 */
+    double spread;  /* the largest ratio of a channel's rms to that of one of its images */
+} doubts;
+
+static const double FAR_BEYOND = 1e5, WIDE_SPREAD = 10;
 
 typedef struct {
     const destripe *state;
@@ -16,9 +25,10 @@ typedef struct {
     sheaf_stripe_finder *finder; /* or NULL */
     char *item;
     float *image;
-    double *squares, *counts; /* [channel] */
-    float *roughness;         /* of each image that has some, as a part of its rms */
+    double *squares, *counts, *least; /* [channel] */
+    float *roughness;                 /* of each image that has some, as a part of its rms */
     int rough_images;
+    doubts doubts;
 } survey;
 
 static bool searches(const destripe *state)
@@ -47,6 +57,21 @@ static sheaf_status measure(const void *job_state, const sheaf_worker *worker, s
     return SHEAF_OK;
 }
 
+static void look_for_outlier(survey *at)
+{
+    const int64_t pixels = image_pixels(at->state);
+    float sample[SAMPLED_PIXELS], extreme = 0;
+    int kept = 0;
+    for (int64_t index = 0; index < pixels; index++)
+        extreme = fabsf(at->image[index]) > fabsf(extreme) ? at->image[index] : extreme;
+    for (int64_t index = 0; index < SAMPLED_PIXELS; index++) {
+        sample[kept] = fabsf(at->image[index * pixels / SAMPLED_PIXELS]);
+        kept += sample[kept] > 0;
+    }
+    if (kept > 0 && fabsf(extreme) > FAR_BEYOND * sheaf_median_of(sample, kept))
+        at->doubts.outlier = extreme;
+}
+
 static sheaf_status look_at_image(survey *at, int64_t channel)
 {
     double squares = 0, count = 0, roughness = 0;
@@ -56,6 +81,9 @@ static sheaf_status look_at_image(survey *at, int64_t channel)
     }
     at->squares[channel] += squares;
     at->counts[channel] += count;
+    if (squares > 0 && (at->least[channel] == 0 || sqrt(squares / count) < at->least[channel]))
+        at->least[channel] = sqrt(squares / count);
+    look_for_outlier(at);
     SHEAF_CHECK(at->finder ? sheaf_stripe_finder_add(at->finder, at->image, &roughness) : SHEAF_OK);
     if (roughness > 0)
         at->roughness[at->rough_images++] = (float)(roughness / sqrt(squares / count));
@@ -70,7 +98,7 @@ static sheaf_status look_at_item(survey *at, int64_t member, int64_t item)
         destripe_read(stack, destripe_box(stack, member, (sheaf_range){item, 1}), at->item, at->host->threads);
     if (status != SHEAF_OK)
         return status == SHEAF_BAD_INPUT ? SHEAF_OK : status;
-    for (int64_t sample = 0; sample < stack->samples; sample++) {
+    for (int64_t sample = 0; sample < stack->samples - stack->input.dataset->has_alpha; sample++) {
         SHEAF_CHECK(destripe_take_image(at->state, at->host, at->state->settings.reading, at->item,
                                         stack->input.dataset->type, sample, at->image));
         SHEAF_CHECK(look_at_image(at, destripe_channel_of(stack, item, sample)));
@@ -117,11 +145,16 @@ static sheaf_status compute(void *job_state, const sheaf_worker *worker, const s
     SHEAF_TRY(SHEAF_NEW(&at.image, image_pixels(state)));
     SHEAF_TRY(SHEAF_NEW(&at.squares, channels));
     SHEAF_TRY(SHEAF_NEW(&at.counts, channels));
+    SHEAF_TRY(SHEAF_NEW(&at.least, channels));
     SHEAF_TRY(SHEAF_NEW(&at.roughness, channels * SURVEYED));
     SHEAF_TRY(searches(state) ? sheaf_stripe_finder_create(at.host, shape[1], shape[2], &at.finder) : SHEAF_OK);
     SHEAF_TRY(look(&at));
-    for (int64_t channel = 0; channel < channels; channel++)
-        ((double *)results[REFERENCE])[channel] = sqrt(at.squares[channel] / fmax(at.counts[channel], 1));
+    for (int64_t channel = 0; channel < channels; channel++) {
+        const double rms = ((double *)results[REFERENCE])[channel] =
+            sqrt(at.squares[channel] / fmax(at.counts[channel], 1));
+        at.doubts.spread = fmax(at.doubts.spread, rms > 0 ? rms / at.least[channel] : 0);
+    }
+    *(doubts *)results[DOUBTS] = at.doubts;
     if (state->ridges)
         choose(&at, results[RIDGES], results[FILTER]);
 done:
@@ -130,6 +163,7 @@ done:
     free(at.image);
     free(at.squares);
     free(at.counts);
+    free(at.least);
     free(at.roughness);
     return status;
 }
@@ -175,6 +209,18 @@ static sheaf_status take_filter(destripe *state, sheaf_job *job)
 static sheaf_status conclude(void *job_state, sheaf_job *job)
 {
     destripe *state = job_state;
+    doubts found;
+    SHEAF_CHECK(sheaf_job_fetch(job, state->doubts, &found));
+    if (found.outlier != 0)
+        sheaf_say(sheaf_job_log(job), SHEAF_WARNING,
+                  "a few pixels far outweigh the rest, which spoils the strength; if they mark faults, give "
+                  "--dead-value %.9g",
+                  found.outlier - state->options.offset);
+    else if (found.spread > WIDE_SPREAD && state->references)
+        sheaf_say(
+            sheaf_job_log(job), SHEAF_WARNING,
+            "some images are %.0f times as faint as the stack; if they are of other channels, give --reference image",
+            found.spread);
     if (state->references)
         SHEAF_CHECK(sheaf_job_fetch(job, state->reference, state->references));
     return state->ridges ? take_filter(state, job) : SHEAF_OK;
@@ -196,6 +242,7 @@ sheaf_status destripe_add_survey(destripe *state, sheaf_job *job)
         return SHEAF_OK;
     SHEAF_CHECK(state->options.per_image ? SHEAF_OK : SHEAF_NEW(&state->references, channels));
     state->reference = sheaf_layout_array(layout, (sheaf_array){"/survey/rms", SHEAF_FLOAT64, {1, {channels}}});
+    state->doubts = declare_table(layout, (sheaf_array){"/survey/doubts", SHEAF_FLOAT64, {1, {2}}}, "outlier, spread");
     if (finds) {
         state->ridges =
             declare_table(layout, (sheaf_array){"/survey/ridges", SHEAF_FLOAT64, {2, {SHEAF_MOST_RIDGES, 5}}},
@@ -212,6 +259,7 @@ sheaf_status destripe_add_survey(destripe *state, sheaf_job *job)
                                         .on_host = true,
                                         .essential = true,
                                         .results = {{state->reference, SHEAF_NO_AXIS},
+                                                    {state->doubts, SHEAF_NO_AXIS},
                                                     {state->ridges, SHEAF_NO_AXIS},
                                                     {state->filter, SHEAF_NO_AXIS}},
                                         .measure = measure,

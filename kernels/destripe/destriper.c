@@ -69,7 +69,8 @@ sheaf_status sheaf_destriper_create(sheaf_device *device, const sheaf_destripe_s
     sheaf_destriper *destriper = *result;
     *destriper = outline(device, settings);
     destriper->pool.device = device;
-    SHEAF_CHECK(SHEAF_NEW(&destriper->statistics, STATISTICS * destriper->batch));
+    SHEAF_CHECK(device->ops->allocate_pinned((int64_t)STATISTICS * destriper->batch * (int64_t)sizeof(double),
+                                             (void **)&destriper->statistics));
     SHEAF_CHECK(SHEAF_NEW(&destriper->scales, destriper->batch));
     SHEAF_CHECK(SHEAF_NEW(&destriper->problems, destriper->batch));
     SHEAF_CHECK(take_memory(destriper));
@@ -84,7 +85,7 @@ void sheaf_destriper_destroy(sheaf_destriper *destriper)
         return;
     sheaf_stripe_solver_destroy(destriper->solver);
     sheaf_pool_release(&destriper->pool);
-    free(destriper->statistics);
+    destriper->device->ops->release_pinned(destriper->statistics);
     free(destriper->scales);
     free(destriper->problems);
     free(destriper);
@@ -150,7 +151,8 @@ static void pose(sheaf_destriper *destriper, int index, const sheaf_striped_imag
     const double rms = sqrt(fmax(statistic_of(destriper, SQUARES, index) / count - zero * (2 * mean - zero), 0));
     const double reference = image->reference > 0 ? image->reference : settings->by_roughness ? variation / count : rms;
     sheaf_image_scale *scale = &destriper->scales[index];
-    if (image->missing || scale->refused > 0 || !destriper->solver || !isnormal((float)penalty) || variation == 0) {
+    if (image->missing || scale->refused > 0 || image->kept || !destriper->solver || !isnormal((float)penalty) ||
+        variation == 0) {
         scale->fate = image->missing || scale->refused > 0 ? SHEAF_IMAGE_MISSING : SHEAF_IMAGE_KEPT;
         return;
     }
@@ -199,7 +201,8 @@ static sheaf_status destripe_batch(sheaf_destriper *destriper, sheaf_striped_ima
         image->gap = problem->gap;
         image->energy = problem->iterations ? problem->energy / destriper->scales[index].penalty : NAN;
     }
-    return sheaf_images_store(destriper->device, work, extent);
+    SHEAF_CHECK(sheaf_images_store(destriper->device, work, extent));
+    return destriper->device->ops->wait(destriper->device);
 }
 
 sheaf_status sheaf_destripe(sheaf_destriper *destriper, const sheaf_stripe_arrays *arrays, sheaf_striped_image *images,

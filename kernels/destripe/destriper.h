@@ -23,6 +23,7 @@ extern const sheaf_destripe_settings sheaf_destripe_defaults;
 typedef struct {
     int64_t start;
     double reference; /* that levels are relative to; 0 for the image's own */
+    bool kept;        /* as it is */
     bool missing;     /* its result is then NaN, or 0 */
     int64_t refused;  /* this and the rest are results. With refused pixels it is missing too. */
     int iterations;

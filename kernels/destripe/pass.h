@@ -22,7 +22,7 @@ typedef struct {
 
 typedef struct {
     int count, rows, columns;
-    int strip_rows, strips, tiles;
+    int strip_rows, strips, tiles; /* a multiple of SHEAF_ROWS_AT_ONCE, less one if there is no basis: the row above */
     bool free_boundary, measures;
     float gain, relaxation;
     const sheaf_image_state *states;
@@ -36,8 +36,9 @@ typedef struct {
     sheaf_pair *sums; /* [image][strip][tile] of sheaf_slack_and_length, if it measures */
 } sheaf_stripe_pass;
 
-/* The columns of a tile. */
+/* The columns of a tile, and the rows of a strip that has no basis. */
 int sheaf_stripe_pass_tile(const sheaf_device *device);
+int sheaf_stripe_pass_rows(const sheaf_device *device);
 
 sheaf_status sheaf_stripe_pass_run(sheaf_device *device, const sheaf_stripe_pass *pass);
 sheaf_status sheaf_stripe_pass_cuda(sheaf_device *device, const sheaf_stripe_pass *pass);
@@ -54,7 +55,8 @@ SHEAF_SHARED float sheaf_or_zero(float difference)
 SHEAF_SHARED float sheaf_shrinkage(float square)
 {
 #ifdef __CUDA_ARCH__
-    return rsqrtf(fmaxf(square, 1));
+    asm("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(square) : "f"(fmaxf(square, 1))); /* rsqrtf would check for subnormals */
+    return square;
 #else
     return 1 / sqrtf(sheaf_greater(square, 1));
 #endif

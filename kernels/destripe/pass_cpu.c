@@ -163,6 +163,11 @@ int sheaf_stripe_pass_tile(const sheaf_device *device)
     return device->kind == SHEAF_CUDA ? SHEAF_CUDA_TILE : TILE;
 }
 
+int sheaf_stripe_pass_rows(const sheaf_device *device)
+{
+    return (device->kind == SHEAF_CUDA ? 1 : 8) * SHEAF_ROWS_AT_ONCE - 1;
+}
+
 sheaf_status sheaf_stripe_pass_run(sheaf_device *device, const sheaf_stripe_pass *pass)
 {
     __typeof__(&sheaf_stripe_pass_cuda) on_card = SHEAF_IF_CUDA(sheaf_stripe_pass_cuda);

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { CHECK_EVERY = 5, PLAIN_STRIP_ROWS = 4 * SHEAF_ROWS_AT_ONCE - 1 }; /* a pass also takes the row above */
+enum { CHECK_EVERY = 5 };
 enum { PIXEL_SLACK, SPECTRAL_SLACK, VARIATION, NOISE_ENERGY, MEASURES };
 
 struct sheaf_stripe_solver {
@@ -22,7 +22,7 @@ struct sheaf_stripe_solver {
     const float *synthesis, *analysis;
     sheaf_image_state *states, *host_states;
     sheaf_totals totals; /* of all the measures */
-    double *measures;    /* on the host: [measure][image] */
+    double *measures;    /* [measure][image]; pinned, or waiting for it would hold up other threads' copies */
 };
 
 static bool is_volume(const sheaf_stripe_solver *solver)
@@ -35,7 +35,7 @@ static void lay_out(sheaf_stripe_solver *solver, const sheaf_stripe_grid *grid, 
     const sheaf_band *band = &solver->band;
     const int *image = grid->image, *size = grid->size, half = size[2] / 2 + 1;
     const bool banded = band->frequencies > 0;
-    const int strip_rows = banded ? band->strip_rows : PLAIN_STRIP_ROWS,
+    const int strip_rows = banded ? band->strip_rows : sheaf_stripe_pass_rows(solver->device),
               strips = (int)sheaf_ceil_div(image[1], strip_rows), pitch = banded ? size[2] : 2 * half;
     solver->spectra = (sheaf_stripe_spectra){banded ? 2 * band->frequencies : size[0] * size[1], half, banded,
                                              (size[2] - 1) / 2, .scale = 1 / (float)sheaf_voxels(size)};
@@ -161,7 +161,8 @@ sheaf_status sheaf_stripe_solver_create(sheaf_device *device, const sheaf_stripe
         return sheaf_fail(SHEAF_BAD_INPUT,
                           "with its margins an image has more than 2^31 pixels; try --boundary periodic");
     SHEAF_TRY(SHEAF_NEW(&solver->host_states, batch));
-    SHEAF_TRY(SHEAF_NEW(&solver->measures, MEASURES * batch));
+    SHEAF_TRY(
+        device->ops->allocate_pinned((int64_t)MEASURES * batch * (int64_t)sizeof(double), (void **)&solver->measures));
     SHEAF_TRY(sheaf_stripe_powers(model, &grid, powers));
     SHEAF_TRY(sheaf_band_find(&grid, powers, &solver->band));
     lay_out(solver, &grid, batch);
@@ -184,7 +185,7 @@ void sheaf_stripe_solver_destroy(sheaf_stripe_solver *solver)
     sheaf_pool_release(&solver->pool);
     sheaf_band_release(&solver->band);
     free(solver->host_states);
-    free(solver->measures);
+    solver->device->ops->release_pinned(solver->measures);
     free(solver);
 }
 
