@@ -1,6 +1,6 @@
 """Times destripe from TIFF to TIFF beside a plain write of its output, or on one thread beside pyvsnr.
 
-python3 bench/destripe_files.py [--program build/sheaf] [--data $SHEAF_DATA] [--folder /dev/shm] [--images 2000] stack|peer
+python3 bench/destripe_files.py [--program build/sheaf] [--data $SHEAF_DATA] [--folder /dev/shm] [--images N] stack|peer
 """
 
 import argparse
@@ -49,9 +49,7 @@ def time_peer(program: str, image: NDArray[np.uint16], count: int) -> None:
         seconds = timed(program, *line.split())[0]
         if abs(tifffile.imread("out.tif") - expected).max() > 1e-4 * stack.max():
             sys.exit("the results differ")
-        print(
-            f"{stripe}: {seconds:.2f} s from start to end; pyvsnr's call takes {peer:.1f} s, {peer / seconds:.0f} times that"
-        )
+        print(f"{stripe}: {seconds:.2f} s in all; pyvsnr's call takes {peer:.1f} s, {peer / seconds:.1f} times that")
 
 
 def main() -> None:

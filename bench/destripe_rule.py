@@ -26,7 +26,7 @@ def picture(name: str) -> NDArray[np.float64]:
 
 
 def noise(random: np.random.Generator, width: float, length: float, angle: float) -> NDArray[np.float64]:
-    ky, kx = np.meshgrid(np.fft.fftfreq(2048), np.fft.rfftfreq(1024), indexing="ij")
+    ky, kx = np.meshgrid(np.fft.fftfreq(2048, 1), np.fft.rfftfreq(1024, 1), indexing="ij")
     across, along = kx * np.cos(angle) + ky * np.sin(angle), ky * np.cos(angle) - kx * np.sin(angle)
     response = np.exp(-2 * np.pi**2 * ((width * across) ** 2 + (length * along) ** 2))
     values = np.fft.irfft2(np.fft.rfft2(random.normal(size=(2048, 1024))) * response)[:512, :512]
@@ -66,7 +66,7 @@ def main() -> None:
                 cases.append([gain(program, truth, image, strength) for strength in STRENGTHS])
             found = np.array([case for case in cases if any(case)])
             print(f"{names}: stripes found in {len(found)} of {len(cases)}")
-            for strength, gains in zip([*STRENGTHS, "the best for each"], [*found.T, found.max(1)]):
+            for strength, gains in zip([*STRENGTHS, "the best for each"], [*found.T, found.max(1)], strict=True):
                 print(f"  --strength {strength}: a mean gain of {gains.mean():.1f} dB, and at least {gains.min():.1f}")
 
 

@@ -33,7 +33,7 @@ Noise_Level: 0.02
 
 def write_folder(stack, names):
     Path("in").mkdir()
-    for image, name in zip(stack, names):
+    for image, name in zip(stack, names, strict=True):
         tifffile.imwrite(f"in/{name}", image, description=f"I am {name!a}", metadata=None)
 
 
@@ -124,7 +124,7 @@ def test_a_folder_keeps_its_names():
     expected = destriped(stack, STRIPE)
     run(f"destripe in {STRIPE} -o out/")
     assert sorted(path.name for path in Path("out").iterdir()) == sorted([*names, "sheaf.h5"])
-    for image, name in zip(expected, names):
+    for image, name in zip(expected, names, strict=True):
         with tifffile.TiffFile(f"out/{name}") as file:
             assert same_bits(file.asarray(), image)
             assert file.pages[0].description == f"I am {name!a}"

@@ -158,6 +158,7 @@ static void check_wm(const known_gradient *known)
     if (!data) {
         assert_null(getenv("SHEAF_DATA_REQUIRED"));
         skip();
+        return;
     }
     assert_int_equal(chdir(data), 0);
     snprintf(line, sizeof line,
@@ -366,7 +367,7 @@ static void the_mean_of_exp_minus_the_error_is_one(void **unused)
     lgcp_trial *given = begin_small(small_designs[0]);
     const hmc_target target = lgcp_dynamics_target(&given->dynamics);
     const int count = target.scalars;
-    hmc_chain *chain = calloc((size_t)hmc_chain_doubles(count), sizeof(double));
+    hmc_chain *chain = sheaf_zeroed((size_t)hmc_chain_doubles(count), sizeof(double));
     double mean = 0, energies[2];
     assert_non_null(chain);
     memcpy(chain->arrays, given->position, (size_t)count * sizeof(double));

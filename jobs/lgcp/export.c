@@ -91,7 +91,7 @@ static sheaf_status write_cells(const void *source, sheaf_csv *csv)
         double at[3];
         lgcp_cell_center(domain, cell, at);
         sheaf_csv_numbers(csv, at, 2);
-        for (int kind = 0; kind < SHEAF_MAP_KINDS && maps[kind]; kind++)
+        for (int kind = 0; kind < SHEAF_MAP_KINDS && arrays[kind] && maps[kind]; kind++)
             for (int index = 0; index < arrays[kind]->shape.size[0]; index++)
                 sheaf_csv_numbers(
                     csv, &(double){maps[kind][index * sheaf_lattice_voxels(&domain->lattice) + domain->voxels[cell]]},

@@ -20,8 +20,8 @@ static void match_axes(const lgcp_domain *domain, int axes[3])
 {
     for (int direction = 0; direction < 3; direction++)
         axes[direction] = direction;
-    for (int direction = 0; direction < domain->dimensions; direction++)
-        for (int later = direction + 1; later < domain->dimensions; later++) {
+    for (int direction = 0; direction < 2; direction++)
+        for (int later = direction + 1; later < (domain->dimensions == 3 ? 3 : 2); later++) {
             const double *row = domain->lattice.affine.rows[direction];
             const int own = axes[direction], other = axes[later];
             if (fabs(row[other]) / domain->spacing[other] > fabs(row[own]) / domain->spacing[own])

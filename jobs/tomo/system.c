@@ -97,7 +97,8 @@ static sheaf_cone_projection own_projection(const sheaf_cone_projection *scan, b
 static sheaf_slab seam_of(bool cone, const sheaf_worker *worker, const tomo_share *share)
 {
     const int64_t bins = share->rays.count[2],
-                  views = sheaf_clamp(SEAM_VALUES / share->all_rows.count / bins, 1, share->rays.count[0]);
+                  views =
+                      sheaf_clamp(SEAM_VALUES / sheaf_max(share->all_rows.count * bins, 1), 1, share->rays.count[0]);
     return sheaf_sinogram_slab((int)share->all_rows.count, cone && worker->split == SHEAF_SPLIT_ITEMS ? (int)views : 0,
                                (int)bins);
 }
