@@ -25,6 +25,8 @@ sheaf_status sheaf_launch_begin(sheaf_team **world)
     if (!launcher_rank()) {
         setenv("OMPI_MCA_ess_singleton_isolated", "1", 0); /* or Open MPI starts a daemon, and wants ssh for it */
         setenv("OMPI_MCA_pml", "ob1", 0);                  /* one rank need not probe the network */
+        setenv("OMPI_MCA_orte_create_session_dirs", "0",
+               0); /* lone ranks would share one, and remove it under each other */
     }
     /* Shared file pointers, which we never use, leave lock files and semaphores behind a killed run, and a semaphore
      * left taken hangs the next one. */

@@ -315,3 +315,10 @@ def test_bad_masks_are_named():
         "text": "not a NIfTI file",
     }.items():
         assert words in refusal(f"lgcp foci.csv --mask {name}.nii -o out.h5")
+
+
+@pytest.mark.parametrize("footer", ["Source: our own survey", "TOTAL,4,6"])
+def test_a_last_row_that_may_be_no_study_is_named(footer):
+    Path("footed.csv").write_text(f"study,x,y\na,1,2\nb,3,4\n{footer}\n")
+    log = run("lgcp footed.csv --window 0,10,0,10 --cell-size 1 -o out.h5 --dry-run").stderr
+    assert f'line 4: "{footer.split(",")[0]}" is taken for a study' in log

@@ -1,5 +1,6 @@
 /* Points as a table: under a header, or as bare coordinates with the study last. */
 #include "jobs/lgcp/points.h"
+#include "src/text.h"
 
 typedef struct {
     int axes[3], study, publication, space, subjects;
@@ -139,6 +140,18 @@ static sheaf_status take_point(const lgcp_reader *reader, const sheaf_table *tab
                : sheaf_fail(status, "%s, line %d: %s", reader->name, table->rows[row].line, sheaf_message());
 }
 
+/* A footnote or a row of sums would pass for a study, and dilute the others. */
+static void doubt_last_row(const lgcp_reader *reader, const sheaf_table *table, const columns *found)
+{
+    static const char *const sums[] = {"total", "totals", "sum", "mean", "average", NULL};
+    const int64_t last = table->count - 1;
+    const char *name = sheaf_table_value(table, last, found->study);
+    if (*name && (table->rows[last].count == 1 || sheaf_text_is_among(name, sums)))
+        sheaf_say(reader->log, SHEAF_WARNING,
+                  "%s, line %d: \"%.60s\" is taken for a study; remove it if it is a note or a sum", reader->name,
+                  table->rows[last].line, name);
+}
+
 sheaf_status lgcp_read_point_table(const lgcp_reader *reader, char *text)
 {
     sheaf_status status = SHEAF_OK;
@@ -161,6 +174,8 @@ sheaf_status lgcp_read_point_table(const lgcp_reader *reader, char *text)
         SHEAF_TRY(take_subjects(&table, row, found.subjects, reader->corpus->studies + study));
         SHEAF_TRY(take_point(reader, &table, row, &found, study));
     }
+    if (table.count > 0)
+        doubt_last_row(reader, &table, &found);
 done:
     sheaf_names_release(&own);
     sheaf_table_release(&table);
