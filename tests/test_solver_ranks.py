@@ -70,7 +70,7 @@ def test_a_volume_too_large_for_one_rank_is_cut_into_slabs(on_gpu):
     size = re.search(rf"slabs: .* ([\d.]+) MiB {words}", run(f"{command} -o whole.h5").stderr).group(1)
     log = run(f"{command} -o slabs/ --{side}-memory {float(size) / 2}M", ranks=3).stderr
     assert "slabs split among 3 ranks to fit their memory" in log
-    assert error(tifffile.imread("slabs/slice_*.tif"), read("whole.h5")) < 2e-5
+    assert error(tifffile.imread(sorted(map(str, Path("slabs").glob("slice_*.tif")))), read("whole.h5")) < 2e-5
 
 
 def test_idle_ranks_are_pointed_out():
