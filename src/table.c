@@ -79,6 +79,12 @@ bool sheaf_heading_is(const char *cell, const char *name)
     return !*cell || *cell == '(' || *cell == '[';
 }
 
+bool sheaf_table_names_sum(const char *cell)
+{
+    static const char *const sums[] = {"total", "totals", "grand total", "sum", "mean", "average", NULL};
+    return sheaf_text_is_among(cell, sums);
+}
+
 sheaf_status sheaf_table_find(const sheaf_table *table, const char *const *names, int *column)
 {
     for (*column = -1; *names && *column < 0; names++) {

@@ -46,6 +46,9 @@ sheaf_status sheaf_table_find_named(const sheaf_table *table, const char *name, 
 const char *sheaf_table_name(const sheaf_table *table, int column);
 bool sheaf_heading_is(const char *cell, const char *name);
 
+/* Whether it is "Total" or its like, with which a spreadsheet's last row may begin. */
+bool sheaf_table_names_sum(const char *cell);
+
 /* Without padding; empty where the row is short, or the column is -1. */
 const char *sheaf_table_cell(const sheaf_table *table, int64_t row, int column);
 const char *sheaf_row_cell(const sheaf_table *table, const sheaf_row *row, int column);

@@ -63,6 +63,39 @@ def test_tables_as_they_are_saved(style):
     assert result["energy"].tolist() == ENERGIES and ids_of(result) == ["a", "c", "d"]
 
 
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [
+        ("Source,Target,Type\n1,2,Directed\n3,2,Undirected\n", 3),
+        ('*Vertices 3\r\n1 "a"\r\n2 "b"\r\n3 "c"\r\n\r\n*edges\r\n1 2\r\n3 2\r\n', 6),
+        ("# Undirected graph: x.txt\n# Nodes: 3 Edges: 2\n# FromNodeId\tToNodeId\n1\t2\n3\t2\n", 1),
+        ("% sym unweighted\n% 2 3 3\n1 2\n3 2\n", 1),
+    ],
+)
+def test_a_table_that_is_marked_as_undirected_gets_a_warning(text, line):
+    write({"marked.txt": text, "path.csv": "source,target\n1,2\n2,3\n"})
+    command = "match path.csv --edges marked.txt -o out.h5 --overwrite"
+    assert f"marked.txt, line {line} marks edges as undirected" in run(command).stderr
+    assert "warning" not in run(f"{command} --undirected").stderr and found()["energy"][0] == 0
+
+
+@pytest.mark.parametrize(
+    ("rows", "doubted"),
+    [
+        ("# more,edges", "# more"),
+        ("#,more", "#"),
+        ("#5,6", "#5"),
+        ("TOTAL,2", "TOTAL"),
+        ("#topic,1", None),
+        ("#4,#5\n#6,#7", None),
+    ],
+)
+def test_a_comment_or_a_sum_among_the_rows_gets_a_warning(rows, doubted):
+    write({"path.csv": "source,target\n1,2\n2,3\n", "more.csv": f"source,target\n1,2\n2,3\n{rows}\n"})
+    log = run("match path.csv --edges more.csv -o out.h5").stderr
+    assert f'more.csv: "{doubted}" is taken for a vertex' in log if doubted else "warning" not in log
+
+
 @pytest.mark.parametrize("separator", [",", ";", "\t", "   "])
 def test_hive_text_with_other_separators(separator):
     write(

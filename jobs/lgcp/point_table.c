@@ -141,10 +141,9 @@ static sheaf_status take_point(const lgcp_reader *reader, const sheaf_table *tab
 /* A footnote or a row of sums would pass for a study, and dilute the others. */
 static void doubt_last_row(const lgcp_reader *reader, const sheaf_table *table, const columns *found)
 {
-    static const char *const sums[] = {"total", "totals", "sum", "mean", "average", NULL};
     const int64_t last = table->count - 1;
     const char *name = sheaf_table_value(table, last, found->study);
-    if (*name && (table->rows[last].count == 1 || sheaf_text_is_among(name, sums)))
+    if (*name && (table->rows[last].count == 1 || sheaf_table_names_sum(name)))
         sheaf_say(reader->log, SHEAF_WARNING,
                   "%s, line %d: \"%.60s\" is taken for a study; remove it if it is a note or a sum", reader->name,
                   table->rows[last].line, name);

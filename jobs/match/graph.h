@@ -3,6 +3,7 @@
 
 #include "kernels/match/graph.h"
 #include "mpi/layout.h"
+#include "src/log.h"
 #include "src/names.h"
 
 enum { MATCH_MOST_COLUMNS = 1024, MATCH_LONGEST_ID = 255, MATCH_MOST_CATEGORIES = 1 << 24 };
@@ -23,7 +24,8 @@ typedef struct {
     match_part parts[SHEAF_PARTS];
     int32_t *ends[SHEAF_SIDES];
     bool undirected;
-    sheaf_names ids; /* with none, the vertices are numbered from `first_id` */
+    int undirected_line; /* of a table of edges, that says so; or 0 */
+    sheaf_names ids;     /* with none, the vertices are numbered from `first_id` */
     int first_id;
     sheaf_names categories;
     char *padded_ids; /* for an output */
@@ -47,6 +49,11 @@ extern const char *const match_part_names[SHEAF_PARTS], *const match_part_plural
 /* Release the graph even after a failure. */
 sheaf_status match_graph_read(const match_reading *reading, match_graph *graph);
 void match_graph_release(match_graph *graph);
+
+/* doubts.c */
+void match_doubt_files(const sheaf_log *log, const match_reading *reading);
+void match_doubt_ids(const sheaf_log *log, const match_graph *graph);
+void match_doubt_direction(const sheaf_log *log, const match_graph *graph);
 
 typedef struct {
     char text[MATCH_LONGEST_ID + 1];

@@ -86,18 +86,6 @@ static match_reading reading_of(const match_search *search, const char *const fi
     return reading;
 }
 
-/* HIVE's files come in pairs, and leaving one out is easy. */
-static void warn_of_unused_vertices(const match_search *search, const match_reading *reading)
-{
-    sheaf_path other;
-    const char *edges = reading->files[SHEAF_EDGES], *word = strstr(sheaf_path_base(edges), "Edges");
-    if (word && !reading->files[SHEAF_VERTICES] &&
-        sheaf_path_format(&other, "%.*sVertex%s", (int)(word - edges), edges, word + strlen("Edges")) == SHEAF_OK &&
-        sheaf_path_exists(other.text))
-        sheaf_say(sheaf_job_log(search->job), SHEAF_WARNING, "%s is not read unless %s names it", other.text,
-                  reading->is_pattern ? "--pattern-vertices or the table of --patterns" : "--vertices");
-}
-
 static sheaf_status read_graph(match_search *search, const match_reading *reading, match_graph *graph, uint64_t *stamp)
 {
     for (int part = 0; part < SHEAF_PARTS; part++) {
@@ -107,8 +95,10 @@ static sheaf_status read_graph(match_search *search, const match_reading *readin
         SHEAF_CHECK(sheaf_source_parse(reading->files[part], &source));
         SHEAF_CHECK(sheaf_job_stamp(search->job, source.file.text, stamp));
     }
-    warn_of_unused_vertices(search, reading);
-    return match_graph_read(reading, graph);
+    match_doubt_files(sheaf_job_log(search->job), reading);
+    SHEAF_CHECK(match_graph_read(reading, graph));
+    match_doubt_ids(sheaf_job_log(search->job), graph);
+    return SHEAF_OK;
 }
 
 static sheaf_status read_data(match_search *search)
@@ -129,6 +119,7 @@ static sheaf_status read_data(match_search *search)
     }
     SHEAF_TRY(read_graph(search, &reading, &search->graph, &stamp));
     search->graph.undirected |= search->options.undirected;
+    match_doubt_direction(sheaf_job_log(search->job), &search->graph);
     if (search->graph.undirected && search->graph.parts[SHEAF_EDGES].count > INT32_MAX / 2)
         SHEAF_TRY(sheaf_fail(SHEAF_BAD_INPUT, "%s: an undirected graph has at most %d edges",
                              reading.files[SHEAF_EDGES], INT32_MAX / 2));

@@ -260,6 +260,26 @@ static sheaf_status open_matrix(text_reader *reader)
     return match_check_count(reader->reading, graph, SHEAF_VERTICES, count, line);
 }
 
+/* SNAP, Pajek and KONECT say so above the rows, and Gephi in each of them. */
+static int find_undirected_line(const text_reader *reader)
+{
+    static const char *const marks[] = {"# Undirected", "*Edges", "% sym"};
+    const sheaf_table *table = &reader->stream.first;
+    const char *line = reader->text;
+    for (int number = 1; table->count && number < table->rows[0].line; number++) {
+        for (int mark = 0; mark < SHEAF_COUNT(marks); mark++)
+            if (strncasecmp(line, marks[mark], strlen(marks[mark])) == 0)
+                return number;
+        line = end_of_line(line);
+        line += strncmp(line, "\r\n", 2) == 0 ? 2 : 1;
+    }
+    for (int64_t row = 0; row < table->count; row++)
+        for (int column = 0; column < table->header.count; column++)
+            if (strcasecmp(sheaf_table_cell(table, row, column), "undirected") == 0)
+                return table->rows[row].line;
+    return 0;
+}
+
 static sheaf_status read_edges(text_reader *reader)
 {
     static const char banner[] = "%%MatrixMarket";
@@ -277,6 +297,7 @@ static sheaf_status read_edges(text_reader *reader)
         reader->rows.naming = vertices->count ? MATCH_KNOWN_IDS : MATCH_NEW_IDS;
         SHEAF_CHECK(hive || reader->hive_vertices ? name_by_numbers(reader, 0) : SHEAF_OK);
         SHEAF_CHECK(hive ? begin_hive(reader, &opening) : begin_edge_table(reader));
+        reader->graph->undirected_line = find_undirected_line(reader);
     }
     SHEAF_CHECK(match_read_rows(reader->reading, &reader->rows, &reader->stream, reader->graph));
     if (counted && !hive && opening.sizes[1] == SHEAF_SIDES && opening.sizes[0] == edges->count - 1 &&
