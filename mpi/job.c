@@ -64,7 +64,8 @@ static sheaf_status prepare(sheaf_job *job)
     job->output.threads = seat->threads;
     job->output.makes_folder = job->request->makes_folder;
     SHEAF_CHECK(sheaf_output_open(&job->output));
-    job->request->account = (sheaf_account){job->output.start, sheaf_output_bytes(&job->output, false)};
+    job->request->account =
+        (sheaf_account){job->output.start, job->output.replaces, sheaf_output_bytes(&job->output, false)};
     return SHEAF_OK;
 }
 
@@ -77,7 +78,8 @@ static void describe_plan(const sheaf_job *job)
         sheaf_say(&job->log, SHEAF_ANSWER, "scratch: %s",
                   sheaf_bytes_words(sheaf_output_bytes(&job->output, true)).text);
     sheaf_say(&job->log, SHEAF_ANSWER, "output: %s, %s, %s", job->request->controls.output,
-              sheaf_bytes_words(sheaf_output_bytes(&job->output, false)).text, starts[job->output.start]);
+              sheaf_bytes_words(sheaf_output_bytes(&job->output, false)).text,
+              job->output.replaces ? "would be replaced" : starts[job->output.start]);
 }
 
 /* NCCL takes most of a second to start, so only a phase that reduces does so. */

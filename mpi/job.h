@@ -36,6 +36,7 @@ typedef struct {
 /* What a job found of its output, once the checks had passed. */
 typedef struct {
     sheaf_start start;
+    bool replaces;
     int64_t bytes;
 } sheaf_account;
 

@@ -24,6 +24,7 @@ typedef struct {
     sheaf_path store_name, store_partial; /* the output itself, or the record beside it */
     sheaf_sink *volume;                   /* NULL if that is in the store */
     sheaf_start start;
+    bool replaces; /* a fresh start, over what was there; only rank 0 knows */
     sheaf_lock lock;
     int64_t store;
     int descriptor; /* of the store, for all its arrays: there may be thousands */

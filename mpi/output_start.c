@@ -124,9 +124,10 @@ sheaf_status sheaf_output_inspect(sheaf_output *output)
         for (sheaf_ledger *ledger = output->ledgers; ledger < output->ledgers + output->phases; ledger++)
             memset(ledger->states, SHEAF_UNIT_PENDING, (size_t)sheaf_phase_units(&ledger->phase));
     }
-    if (!controls->overwrite)
-        SHEAF_CHECK(check_nothing_there(output));
-    else if (output->volume && output->volume->ops == &sheaf_folder_sink)
+    output->replaces = check_nothing_there(output) != SHEAF_OK;
+    if (output->replaces && !controls->overwrite)
+        return SHEAF_BAD_INPUT;
+    if (output->volume && output->volume->ops == &sheaf_folder_sink)
         SHEAF_CHECK(sheaf_slices_find(output->volume, false, &(sheaf_path){""}));
     /* An unfinished run gives its space back first. */
     return partial ? SHEAF_OK : sheaf_space_check(output->store_name.text, sheaf_output_bytes(output, false));

@@ -3,6 +3,7 @@
 import os
 import re
 
+import pytest
 from launcher import ROOT, run
 
 
@@ -19,6 +20,14 @@ def test_a_dry_run_prints_the_plan_and_writes_nothing():
     assert "130 slices in 3 units" in plan
     assert re.search(r"out.h5, 2\.\d+ MiB, would be written", plan)
     assert os.listdir() == []
+
+
+@pytest.mark.parametrize("output", ["out.h5", "out.tif", "out/"])
+def test_a_dry_run_says_what_it_would_replace(output):
+    line = f"phantom --shape 3,8,8 -o {output} --overwrite"
+    assert "would be written" in run(f"{line} --dry-run").stdout
+    run(line)
+    assert "would be replaced" in run(f"{line} --dry-run").stdout
 
 
 def test_the_closing_line_divides_the_time():

@@ -76,6 +76,13 @@ def test_a_dry_run_lists_the_jobs_and_writes_nothing():
     assert "line 4: volumes/b.h5 cannot be made: raw/b.h5" in refusal("run job.yaml --dry-run")
 
 
+def test_a_dry_run_names_the_outputs_that_it_would_replace():
+    write("command: phantom\nshape: 8,8\nsweep: {seed: [1, 2]}\noutput: $seed.h5\n")
+    run("phantom --shape 9,9 -o 1.h5")
+    lines = run("run job.yaml --dry-run --overwrite").stdout.splitlines()
+    assert " to replace " in lines[1] and " new " in lines[2] and read("1.h5").shape[-1] == 9
+
+
 def test_a_failed_job_is_recorded_and_the_rest_go_on():
     write(CHAIN)
     Path("raw/b.h5").write_text("not a scan")

@@ -27,9 +27,10 @@ void run_list_jobs(const run_batch *batch, const sheaf_log *log)
     sheaf_say(log, SHEAF_ANSWER, "%5s  %-15s %-11s %9s  output", "line", "command", "state", "size");
     for (const run_job *job = batch->jobs; job < batch->jobs + batch->count; job++) {
         const bool pending = job->state == RUN_PENDING;
+        const char *start = job->account.replaces ? "to replace" : starts[job->account.start];
         sheaf_say(log, SHEAF_ANSWER, "%5d  %-15s %-11s %9s  %s", job->step->line, job->step->command->name,
                   !pending       ? run_state_names[job->state]
-                  : job->checked ? starts[job->account.start]
+                  : job->checked ? start
                                  : "waiting",
                   job->account.bytes ? sheaf_bytes_words(job->account.bytes).text : "?", job->output);
         bytes += job->account.start == SHEAF_FRESH ? job->account.bytes : 0;
