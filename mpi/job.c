@@ -41,6 +41,11 @@ static void describe_phase(const sheaf_job *job, int index, sheaf_level level)
                   (long long)(sheaf_team_size(job->world) - units * budget->team_size), sheaf_team_size(job->world));
 }
 
+static sheaf_status plan(void *job)
+{
+    return sheaf_job_plan(job);
+}
+
 /* Everything that can be refused before any work. */
 static sheaf_status prepare(sheaf_job *job)
 {
@@ -50,7 +55,8 @@ static sheaf_status prepare(sheaf_job *job)
     if (given)
         *seat = *given;
     SHEAF_CHECK(given ? SHEAF_OK : sheaf_seat_take_cores(job->world, seat));
-    SHEAF_CHECK(sheaf_team_agree(job->world, sheaf_job_plan(job)));
+    SHEAF_CHECK(
+        sheaf_team_agree(job->world, given ? plan(job) : sheaf_seat_wake_card(seat, controls->device, plan, job)));
     SHEAF_CHECK(given ? SHEAF_OK : sheaf_seat_take_card(job->world, controls->device, &job->log, seat));
     SHEAF_CHECK(sheaf_team_agree(job->world, sheaf_bind(controls, &job->binding)));
     if (!given)

@@ -7,6 +7,7 @@
 
 #include <assert.h>
 #include <omp.h>
+#include <pthread.h>
 #include <sched.h>
 #include <stdlib.h>
 
@@ -33,10 +34,33 @@ sheaf_status sheaf_seat_take_cores(sheaf_team *world, sheaf_seat *seat)
     sheaf_team *host = NULL;
     sched_getaffinity(0, sizeof cores, &cores);
     SHEAF_CHECK(sheaf_team_of_host(world, &host));
-    *seat = (sheaf_seat){host->size, CPU_COUNT(&cores)};
+    *seat = (sheaf_seat){host->size, host->rank, CPU_COUNT(&cores)};
     const sheaf_status status = count_threads(host, &cores, &seat->threads);
     sheaf_team_destroy(host);
     return sheaf_team_agree(world, status);
+}
+
+static int own_ordinal(const sheaf_seat *seat)
+{
+    return seat->place % sheaf_card_count();
+}
+
+/* Whatever fails here fails again when the card is taken. */
+static void *start_card(void *seat)
+{
+    if (sheaf_card_count() > 0)
+        (void)sheaf_card_describe(own_ordinal(seat), &(sheaf_card){0});
+    return NULL;
+}
+
+sheaf_status sheaf_seat_wake_card(const sheaf_seat *seat, int device, sheaf_status (*work)(void *), void *argument)
+{
+    pthread_t thread;
+    const bool waking = device != SHEAF_DEVICE_CPU && pthread_create(&thread, NULL, start_card, (void *)seat) == 0;
+    const sheaf_status status = work(argument);
+    if (waking)
+        pthread_join(thread, NULL);
+    return status;
 }
 
 static sheaf_status look_for_cards(sheaf_team *world, int wanted, const sheaf_log *log, bool *found)
@@ -72,7 +96,7 @@ static void share_memory(sheaf_seat *seat, int card_sharers)
 
 sheaf_status sheaf_seat_take_current(bool with_card, sheaf_seat *seat)
 {
-    *seat = (sheaf_seat){1, sheaf_host_cores(), omp_get_max_threads(), with_card};
+    *seat = (sheaf_seat){1, 0, sheaf_host_cores(), omp_get_max_threads(), with_card};
     if (with_card && sheaf_card_count() == 0)
         return sheaf_fail(SHEAF_BAD_INPUT, "there is no GPU: %s", sheaf_message());
     seat->ordinal = with_card ? sheaf_card_current() : 0;
@@ -88,7 +112,7 @@ sheaf_status sheaf_seat_take_card(sheaf_team *world, int device, const sheaf_log
     sheaf_card *all = NULL;
     SHEAF_TRY(look_for_cards(world, device, log, &seat->has_card));
     SHEAF_TRY(sheaf_team_of_host(world, &host));
-    seat->ordinal = seat->has_card ? host->rank % sheaf_card_count() : 0;
+    seat->ordinal = seat->has_card ? own_ordinal(seat) : 0;
     status = SHEAF_NEW(&all, host->size);
     if (status == SHEAF_OK && seat->has_card)
         status = sheaf_card_describe(seat->ordinal, &seat->card);

@@ -7,6 +7,7 @@
 
 typedef struct {
     int neighbours;     /* the ranks of this host, with this one */
+    int place;          /* its own among them */
     int cores, threads; /* that it may run on, and its share of them */
 
     bool has_card, cards_shared; /* anywhere in the launch */
@@ -17,6 +18,9 @@ typedef struct {
 
 /* Collective. This part comes first, so that a plan can read on threads. */
 sheaf_status sheaf_seat_take_cores(sheaf_team *world, sheaf_seat *seat);
+
+/* Does `work` while the card starts, which takes a quarter of a second. */
+sheaf_status sheaf_seat_wake_card(const sheaf_seat *seat, int device, sheaf_status (*work)(void *), void *argument);
 
 /* Collective. Then the card, as the option --device asks, and the memory. */
 sheaf_status sheaf_seat_take_card(sheaf_team *world, int device, const sheaf_log *log, sheaf_seat *seat);
