@@ -151,6 +151,26 @@ bool sheaf_nifti_is_corrupt(const sheaf_nifti_reader *reader)
     return error == Z_DATA_ERROR;
 }
 
+static inline void scale(const sheaf_nifti_header *header, sheaf_type type, const void *stored, int64_t count,
+                         float *restrict values)
+{
+    for (int64_t index = 0; index < count; index++)
+        values[index] = (float)(sheaf_element_wide(stored, type, index) * header->slope + header->intercept);
+}
+
+/* A type that the compiler knows goes in vectors. */
+static void make_floats(const sheaf_nifti_header *header, const void *stored, int64_t count, float *values)
+{
+    if (header->type == SHEAF_UINT8)
+        scale(header, SHEAF_UINT8, stored, count, values);
+    else if (header->type == SHEAF_INT16)
+        scale(header, SHEAF_INT16, stored, count, values);
+    else if (header->type == SHEAF_FLOAT32)
+        scale(header, SHEAF_FLOAT32, stored, count, values);
+    else
+        scale(header, header->type, stored, count, values);
+}
+
 sheaf_status sheaf_nifti_take_as(sheaf_nifti_reader *reader, sheaf_range run, sheaf_type type, void *values)
 {
     const sheaf_nifti_header header = *reader->header;
@@ -159,6 +179,10 @@ sheaf_status sheaf_nifti_take_as(sheaf_nifti_reader *reader, sheaf_range run, sh
     for (int64_t done = 0; done < run.count; done += STRETCH) {
         const int64_t count = sheaf_min(STRETCH, run.count - done);
         SHEAF_CHECK(sheaf_nifti_take(reader, (sheaf_range){run.first + done, count}, stored));
+        if (type == SHEAF_FLOAT32) {
+            make_floats(&header, stored, count, (float *)values + done);
+            continue;
+        }
         for (int64_t index = 0; index < count; index++) {
             const double value = sheaf_element_wide(stored, header.type, index) * header.slope + header.intercept;
             sheaf_element_store(values, type, done + index, value);

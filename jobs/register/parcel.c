@@ -70,11 +70,12 @@ static sheaf_status read_image(const register_pair *pair, int role, char *parcel
                                               role <= REGISTER_MOVING ? SHEAF_FLOAT32 : SHEAF_INT32, values);
 }
 
-static sheaf_status survey(const register_cohort *cohort, const register_pair *pair, int side, char *parcel)
+static sheaf_status survey(const register_cohort *cohort, const register_pair *pair, int side, int threads,
+                           char *parcel)
 {
     const sheaf_numbers *window = &cohort->options.windows[side];
     sheaf_scan scan = register_scan_of(pair, parcel, side);
-    const sheaf_status status = sheaf_scan_survey(&scan, window->count ? window->values : NULL);
+    const sheaf_status status = sheaf_scan_survey(&scan, window->count ? window->values : NULL, threads);
     ((register_parcel *)parcel)->facts[side] = scan.facts;
     const char *mask = pair->files[REGISTER_FIXED_MASK + side];
     return status == SHEAF_BAD_INPUT
@@ -158,13 +159,14 @@ sheaf_status register_load(void *state, const sheaf_worker *worker, const sheaf_
     const register_offsets offsets = register_offsets_of(pair);
     const size_t fixed_bytes = (size_t)offsets.images[REGISTER_MOVING];
     const bool known = register_share_fixed(pair, cohort->kept.pair);
+    const int threads = worker->device->threads;
     *bytes = offsets.end;
     *(register_parcel *)input = (register_parcel){0};
     if (known)
         memcpy(input, cohort->kept.parcel, fixed_bytes);
-    SHEAF_CHECK(read_images(pair, !known, worker->device->threads, input));
-    SHEAF_CHECK(known ? SHEAF_OK : survey(cohort, pair, REGISTER_FIXED, input));
+    SHEAF_CHECK(read_images(pair, !known, threads, input));
+    SHEAF_CHECK(known ? SHEAF_OK : survey(cohort, pair, REGISTER_FIXED, threads, input));
     SHEAF_CHECK(known ? SHEAF_OK : keep_fixed(cohort, pair, input, fixed_bytes));
-    SHEAF_CHECK(survey(cohort, pair, REGISTER_MOVING, input));
+    SHEAF_CHECK(survey(cohort, pair, REGISTER_MOVING, threads, input));
     return has_dice(pair) ? list_common_labels(pair, input) : SHEAF_OK;
 }

@@ -21,4 +21,4 @@ typedef struct {
 
 /* Finds the facts of a scan that is on the host. With no `window` it goes from the least value to the 99.5th percentile
  * of the others. The message of a scan that cannot be registered goes on from its name. */
-sheaf_status sheaf_scan_survey(sheaf_scan *scan, const double *window);
+sheaf_status sheaf_scan_survey(sheaf_scan *scan, const double *window, int threads);
