@@ -16,7 +16,7 @@ endif()
 
 if(sheaf_with_cuda)
     if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-        set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90 CACHE STRING "The cards to compile for")
+        set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90a-real 90-virtual CACHE STRING "The cards to compile for")
     endif()
     set(CMAKE_CUDA_STANDARD 17)
     enable_language(CUDA)
