@@ -1,5 +1,5 @@
-/* Back-projection on tensor cores. One product takes a tile of 4 x 4 voxels by 8 bins of each of two views. A block
- * holds 32 x 16 voxels of 64 slices, and streams the views. */
+/* Back-projection on Ampere's tensor cores. One product takes a tile of 4 x 4 voxels by 8 bins of each of two views. A
+ * block holds 32 x 16 voxels of 64 slices, and streams the views. */
 #include "kernels/tomo/tensor_shadows.cuh"
 #include "kernels/tomo/window_ring.cuh"
 
@@ -38,7 +38,7 @@ __global__ __launch_bounds__(TILE_WARPS *SHEAF_WARP, 1) void back_kernel(tensor_
             const int column = blockIdx.x * BLOCK_COLUMNS + corner.column + own.column + index % TILES * SIDE;
             const bool inside = row < images.lines && column < images.columns;
             tiles[index % TILES].flush(index / TILES, inside ? output + row * images.line_stride + column : nullptr,
-                                       images, input, gain, adding);
+                                       images, input.peaks, gain, adding);
         }
         adding = true;
     };
@@ -107,8 +107,6 @@ sheaf_status plan(sheaf_device *device, const sheaf_projection *projection, cons
                   sheaf_projector_plan *result)
 {
     const sheaf_geometry *geometry = &projection->geometry;
-    if (projection->batch < LEAST_TENSOR_BATCH)
-        return SHEAF_OK;
     const bool narrow =
         !sheaf_geometry_diverges(geometry) && std::all_of(views, views + geometry->views, narrow_shadows::suits);
     double widest = 0;
@@ -146,4 +144,4 @@ sheaf_status apply(const sheaf_projector *projector, const float *input, float *
 }
 } // namespace
 
-const sheaf_projector_kernel sheaf_tensor_back_projector = {"tensor cores", plan, apply};
+const sheaf_projector_kernel sheaf_ampere_back_projector = {"tensor cores", plan, apply};

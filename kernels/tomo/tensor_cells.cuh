@@ -1,10 +1,10 @@
-/* The input of the tensor-core kernels: cells of 64 slices in float16, high parts and then any low parts. */
+/* The input of Ampere's tensor-core kernels: cells of 64 slices in float16, high parts and then any low parts. */
 #pragma once
 
 #include "kernels/tomo/peaks.cuh"
 
 extern "C" {
-#include "kernels/tomo/projector_kernel.h"
+#include "kernels/tomo/tensor_kernels.h"
 }
 
 constexpr int PART_BYTES = 2 * SHEAF_TENSOR_LANES;
@@ -37,6 +37,5 @@ struct tensor_cells {
 /* The work memory that tensor_cells_pack needs. */
 int64_t tensor_cells_bytes(const sheaf_projection *projection);
 
-/* Repacks `input` into the projector's work memory. Going back, each ray is multiplied by its gain over the plan's,
- * so that both directions round the very same weights. */
+/* Repacks `input` into the projector's work memory. */
 sheaf_status tensor_cells_pack(const sheaf_projector *projector, const float *input, int slices, tensor_cells *packed);

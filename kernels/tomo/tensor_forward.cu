@@ -1,12 +1,9 @@
-/* Forward projection on tensor cores. One product takes a tile of 8 bins from each of two neighbouring views across 16
- * voxels of a line. That is all that the tile meets, unless its rays are far apart. A block holds a bundle of rays for
- * 64 slices, and streams the lines. */
+/* Forward projection on Ampere's tensor cores. One product takes a tile of 8 bins from each of two neighbouring views
+ * across 16 voxels of a line. That is all that the tile meets, unless its rays are far apart. A block holds a bundle of
+ * rays for 64 slices, and streams the lines. */
+#include "kernels/tomo/tensor_course.cuh"
 #include "kernels/tomo/tensor_tile.cuh"
 #include "kernels/tomo/window_ring.cuh"
-
-extern "C" {
-#include "kernels/tomo/bundles.h"
-}
 
 namespace
 {
@@ -18,12 +15,6 @@ __host__ __device__ constexpr int steps_for(sheaf_precision precision)
 {
     return precision == SHEAF_HALF ? 2 : 1;
 }
-
-/* Where a ray is in a line, from the bundle's guide; lines are counted from the bundle's middle one. NaN for a ray that
- * is not the bundle's, which gives it no weights and no part in a minimum or maximum. */
-struct alignas(8) course {
-    float origin, per_line;
-};
 
 template <sheaf_precision PRECISION>
 __global__ __launch_bounds__(TILE_WARPS *SHEAF_WARP, 1) void forward_kernel(tensor_cells input, const sheaf_view *views,
@@ -47,13 +38,9 @@ __global__ __launch_bounds__(TILE_WARPS *SHEAF_WARP, 1) void forward_kernel(tens
 #pragma unroll
     for (int index = 0; index < 2 * TILES; index++) {
         const int side = index / TILES, bin = lane_bin + index % TILES * TILE_BINS;
-        const sheaf_ray ray = sheaf_view_ray(views + max(pair[side], 0), bin);
-        const bool belongs = pair[side] >= 0 && bin < sinograms.columns && ray.transposed == transposed;
-        const double per_line = ray.per_line - bundle.guide.per_line;
         course &own = courses[index % TILES][side];
-        own = {belongs ? static_cast<float>(ray.origin - bundle.guide.origin + (first_line + middle) * per_line) : NAN,
-               static_cast<float>(per_line)};
-        const unsigned members = __ballot_sync(SHEAF_ALL_LANES, belongs);
+        own = course::of(bundle, views, pair[side], bin, sinograms.columns);
+        const unsigned members = __ballot_sync(SHEAF_ALL_LANES, own.belongs());
         if (lane == max(__ffs(members) - 1, 0))
             edges[2 * side][sheaf_warp() * TILES + index % TILES] = own;
         if (lane == max(31 - __clz(members), 0))
@@ -73,8 +60,7 @@ __global__ __launch_bounds__(TILE_WARPS *SHEAF_WARP, 1) void forward_kernel(tens
             float lowest = 0x1p20f, highest = -0x1p20f;
 #pragma unroll
             for (int edge = 0; edge < 4; edge++) {
-                const float position =
-                    edges[edge][lane].origin + (line - middle) * edges[edge][lane].per_line + start.rest;
+                const float position = edges[edge][lane].at(line - middle) + start.rest;
                 lowest = fminf(lowest, position);
                 highest = fmaxf(highest, position);
             }
@@ -99,9 +85,9 @@ __global__ __launch_bounds__(TILE_WARPS *SHEAF_WARP, 1) void forward_kernel(tens
 #pragma unroll
         for (int index = 0; index < 2 * TILES; index++) {
             const int side = index / TILES, bin = lane_bin + index % TILES * TILE_BINS;
-            const bool belongs = !isnan(courses[index % TILES][side].origin);
+            const bool belongs = courses[index % TILES][side].belongs();
             tiles[index % TILES].flush(side, belongs ? output + pair[side] * sinograms.line_stride + bin : nullptr,
-                                       sinograms, input, belongs ? sheaf_view_gain(views + pair[side], bin) : 0,
+                                       sinograms, input.peaks, belongs ? sheaf_view_gain(views + pair[side], bin) : 0,
                                        adding);
         }
         adding = true;
@@ -121,9 +107,7 @@ __global__ __launch_bounds__(TILE_WARPS *SHEAF_WARP, 1) void forward_kernel(tens
                 tile_weights weights;
 #pragma unroll
                 for (int side = 0; side < 2; side++) {
-                    const course &own = courses[index][side];
-                    const float distance =
-                        own.origin + line * own.per_line + (placed.tiles[index].shift - product * RUN);
+                    const float distance = courses[index][side].at(line) + (placed.tiles[index].shift - product * RUN);
                     weights[0][side] = split_pair(sheaf_hat(distance, 1), sheaf_hat(distance - 1, 1));
                     weights[1][side] = split_pair(sheaf_hat(distance - 8, 1), sheaf_hat(distance - 9, 1));
                 }
@@ -160,8 +144,6 @@ sheaf_status plan(sheaf_device *device, const sheaf_projection *projection, cons
                   sheaf_projector_plan *result)
 {
     sheaf_bundles bundles;
-    if (projection->batch < LEAST_TENSOR_BATCH)
-        return SHEAF_OK;
     SHEAF_CHECK(sheaf_bundle_rays(projection, views, &bundles));
     result->table = bundles.bundles;
     result->table_bytes = bundles.count * static_cast<int64_t>(sizeof *bundles.bundles);
@@ -190,4 +172,4 @@ sheaf_status apply(const sheaf_projector *projector, const float *input, float *
 }
 } // namespace
 
-const sheaf_projector_kernel sheaf_tensor_forward_projector = {"tensor cores", plan, apply};
+const sheaf_projector_kernel sheaf_ampere_forward_projector = {"tensor cores", plan, apply};

@@ -1,23 +1,10 @@
-/* The product at the heart of both tensor-core kernels: 16 outputs x 16 cells of weights, made in registers, times
+/* The product at the heart of Ampere's kernels: 16 outputs x 16 cells of weights, made in registers, times
  * 16 cells x 64 slices of data in shared memory. In mma.m16n8k16's layout a lane holds outputs lane / 4 and
  * lane / 4 + 8, and of each eight cells or slices the two from 2 * (lane % 4) on. */
 #pragma once
 
 #include "kernels/tomo/tensor_cells.cuh"
-
-#include <cuda_fp16.h>
-
-/* Two values in float16, and what that rounding left of them. */
-struct half_pair {
-    unsigned high, low;
-};
-
-__device__ inline half_pair split_pair(float first, float second)
-{
-    const __half2 high = __floats2half2_rn(first, second);
-    const __half2 low = __floats2half2_rn(first - __low2float(high), second - __high2float(high));
-    return {reinterpret_cast<const unsigned &>(high), reinterpret_cast<const unsigned &>(low)};
-}
+#include "kernels/tomo/tensor_sums.cuh"
 
 /* A lane's weights, as [cells 0-7 or 8-15][outputs 0-7 or 8-15]. */
 using tile_weights = half_pair[2][2];
@@ -36,9 +23,6 @@ struct alignas(8) tile_cells {
 
 /* A shift that makes every weight 0. */
 constexpr float FAR = 1e9f;
-
-/* Of a cell, for rounding in float32. */
-constexpr float SLACK = 1.0f / 1024;
 
 constexpr int TILES = 2; /* of a warp. A block has one for each lane, so that a warp can place them all at once. */
 constexpr int TILE_WARPS = SHEAF_WARP / TILES;
@@ -73,10 +57,7 @@ struct placed_window {
 };
 
 template <sheaf_precision PRECISION>
-struct tile {
-    static constexpr int EIGHTS = SHEAF_TENSOR_LANES / 8;
-    float sums[EIGHTS][4] = {};
-
+struct tile : tile_sums {
     __device__ void add(const tile_weights &weights, unsigned address)
     {
         const unsigned high[4] = {weights[0][0].high, weights[0][1].high, weights[1][0].high, weights[1][1].high};
@@ -89,25 +70,6 @@ struct tile {
         if (PRECISION != SHEAF_HALF) {
             load(data, address + PART_BYTES);
             multiply(high, data);
-        }
-    }
-
-    /* Moves the sums of this lane's lower (0) or upper (1) output to `target`, or adds them to it. */
-    __device__ void flush(int upper, float *target, sheaf_slab slab, const tensor_cells &input, float gain, bool adding)
-    {
-#pragma unroll
-        for (int index = 0; index < 2 * EIGHTS; index++) {
-            const int slice = blockIdx.z * SHEAF_TENSOR_LANES + index / 2 * 8 + sheaf_lane() % 4 * 2 + index % 2;
-            float &sum = sums[index / 2][2 * upper + index % 2];
-            if (target && slice < slab.slices) {
-                const float value = sum * gain * input.peaks.unscale(slice);
-                /* Only this thread touches the address, so the order is fixed; the atomic just spares a load. */
-                if (adding)
-                    atomicAdd(target + slice * slab.slice_stride, value);
-                else
-                    target[slice * slab.slice_stride] = value;
-            }
-            sum = 0;
         }
     }
 
@@ -139,9 +101,3 @@ constexpr int widest_window(sheaf_precision precision)
 {
     return UINT16_MAX / cell_bytes(precision);
 }
-
-/* For fewer slices the float32 kernel is faster. */
-constexpr int LEAST_TENSOR_BATCH = 17;
-
-/* Tensor cores truncate as they add, so long sums drift. Full precision moves them to float32 after this many lines. */
-constexpr int LINES_PER_FLUSH = 128;

@@ -8,9 +8,10 @@
 
 constexpr int MAX_STAGES = 8;
 
-/* How many stages of `stage_bytes` a block of `kernel` can have: none if it was built for a card before Ampere. */
+/* Lets a block of `kernel` have all the shared memory there is, and says how much that leaves for windows. None if the
+ * kernel has no barriers, as when it was built empty for an older card. */
 template <typename Kernel>
-sheaf_status count_stages(const sheaf_device *device, Kernel kernel, int stage_bytes, int *stages)
+sheaf_status reserve_windows(const sheaf_device *device, Kernel kernel, int *bytes)
 {
     cudaFuncAttributes attributes;
     int limit = 0;
@@ -18,9 +19,19 @@ sheaf_status count_stages(const sheaf_device *device, Kernel kernel, int stage_b
     SHEAF_CHECK(sheaf_cuda_check(
         cudaDeviceGetAttribute(&limit, cudaDevAttrMaxSharedMemoryPerBlockOptin, device->ordinal), "describe a card"));
     limit -= static_cast<int>(attributes.sharedSizeBytes);
-    *stages = attributes.ptxVersion < 80 ? 0 : static_cast<int>(sheaf_min(limit / stage_bytes, MAX_STAGES));
+    *bytes = attributes.sharedSizeBytes > 0 ? limit : 0;
     return sheaf_cuda_check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, limit),
                             "reserve shared memory");
+}
+
+/* How many stages of `stage_bytes` a block of `kernel` can have. */
+template <typename Kernel>
+sheaf_status count_stages(const sheaf_device *device, Kernel kernel, int stage_bytes, int *stages)
+{
+    int bytes = 0;
+    SHEAF_CHECK(reserve_windows(device, kernel, &bytes));
+    *stages = static_cast<int>(sheaf_min(bytes / stage_bytes, MAX_STAGES));
+    return SHEAF_OK;
 }
 
 #if __CUDA_ARCH__ >= 800
@@ -42,6 +53,18 @@ struct ring_barrier {
     {
         asm volatile("{ .reg .b64 token; mbarrier.arrive.shared.b64 token, [%0]; }" ::"r"(address()) : "memory");
     }
+
+#if __CUDA_ARCH__ >= 900
+    /* Arrives once `bytes` have been copied to shared memory. */
+    __device__ void arrive_with(unsigned target, const char *source, int bytes)
+    {
+        asm volatile("mbarrier.arrive.expect_tx.shared.b64 _, [%0], %1;" ::"r"(address()), "r"(bytes) : "memory");
+        asm volatile(
+            "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(target),
+            "l"(source), "r"(bytes), "r"(address())
+            : "memory");
+    }
+#endif
 
     __device__ void wait(int parity)
     {
@@ -94,16 +117,10 @@ class window_ring
     __device__ void fetch(int stage, const char *source, int cells)
     {
         const int lane = sheaf_lane(), bytes = cells * CELL_BYTES;
-        const unsigned barrier = full[stage].address();
 #if __CUDA_ARCH__ >= 900
         __syncwarp();
-        if (lane >= STEPS)
-            return;
-        asm volatile("mbarrier.arrive.expect_tx.shared.b64 _, [%0], %1;" ::"r"(barrier), "r"(bytes) : "memory");
-        asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(
-                         window_address(stage, lane)),
-                     "l"(source), "r"(bytes), "r"(barrier)
-                     : "memory");
+        if (lane < STEPS)
+            full[stage].arrive_with(window_address(stage, lane), source, bytes);
 #else
         for (int step = 0; step < STEPS; step++) {
             const uint64_t from = __shfl_sync(SHEAF_ALL_LANES, reinterpret_cast<uint64_t>(source), step);
@@ -113,7 +130,7 @@ class window_ring
                              "l"(from + offset)
                              : "memory");
         }
-        asm volatile("cp.async.mbarrier.arrive.shared.b64 [%0];" ::"r"(barrier) : "memory");
+        asm volatile("cp.async.mbarrier.arrive.shared.b64 [%0];" ::"r"(full[stage].address()) : "memory");
         __syncwarp();
         if (lane < STEPS)
             full[stage].arrive();
