@@ -2,6 +2,8 @@
 #include "tests/projection_trial.h"
 #include "tests/unit.h"
 
+#include <stdlib.h>
+
 enum { MOST_VIEWS = 300 };
 
 typedef struct {
@@ -13,6 +15,28 @@ typedef struct {
 } example;
 
 static sheaf_device *device;
+
+/* A card takes a cone's views in groups, which start from a call's first. That must not change a bit. */
+static void check_without_first_view(const projection_trial *trial)
+{
+    const sheaf_geometry *geometry = &trial->projection.flat.geometry;
+    const sheaf_heights *heights = &trial->projection.heights;
+    const int64_t frame = (int64_t)heights->rows * geometry->bins, bytes = 4 * trial->output_count;
+    const sheaf_cone_part part = {{3, {0}, {heights->slices, geometry->rows, geometry->columns}},
+                                  {3, {1}, {geometry->views - 1, heights->rows, geometry->bins}},
+                                  trial->projection.flat.capacity,
+                                  geometry->views * frame};
+    float *before = NULL, *after = NULL;
+    assert_ok(SHEAF_NEW(&before, trial->output_count));
+    assert_ok(SHEAF_NEW(&after, trial->output_count));
+    assert_ok(device->ops->copy(device, before, trial->output, bytes));
+    assert_ok(sheaf_cone_apply(trial->cone, &part, trial->input, trial->output + frame));
+    assert_ok(device->ops->copy(device, after, trial->output, bytes));
+    assert_ok(device->ops->wait(device));
+    assert_memory_equal(before, after, bytes);
+    free(before);
+    free(after);
+}
 
 static void check(sheaf_cone_projection projection, bool forward, sheaf_footprint footprint)
 {
@@ -28,6 +52,8 @@ static void check(sheaf_cone_projection projection, bool forward, sheaf_footprin
     if (!(error < tolerances[projection.flat.precision]))
         fail_msg("%s on %s, footprint %d, precision %d, batch %d: error %g", forward ? "forward" : "back", trial.kernel,
                  footprint, projection.flat.precision, projection.flat.batch, error);
+    if (trial.cone && forward)
+        check_without_first_view(&trial);
     projection_trial_end(&trial);
 }
 
@@ -98,6 +124,7 @@ int main(void)
         EXAMPLE("a wide fan", 128, 128, 128, 128, 3, 0, 360 / 128.0, 1, 1, .source = 128, 128),
         EXAMPLE("a fan, off centre", 70, 50, 150, 200, 2, -33, 111.246, 1.3, 0.7, 9, -4, -30.5, 200, 0),
         EXAMPLE("a source that grazes a corner", 40, 40, 300, 90, 2, 0, 4, 1, 1, .source = 32, 10),
+        EXAMPLE("a source near a corner", 64, 70, 200, 100, 1, 0, 3.6, 1, 1, .source = 62, 10),
         EXAMPLE("a distant source", 50, 50, 71, 100, 2, 0, 1.8, 1, 1, .source = 1e7, 100),
         EXAMPLE("a cone of one", 1, 1, 1, 1, 1, 30, 0, 1, 1, .source = 9, 9, {1, 1, 0, 1, 2}),
         EXAMPLE("a cone", 33, 49, 70, 67, 5, 0, 5.3, 1, 1, .source = 100, 100, {65, 1, 0, 131, 2, 65}),
@@ -107,6 +134,10 @@ int main(void)
         EXAMPLE("steep rays", 20, 20, 40, 12, 2, 5, 30, 1, 1, .source = 25, 25, {70, 0.4, 0, 41, 2, 20}),
         EXAMPLE("a cone of large voxels", 18, 18, 100, 20, 2, 0, 18, 4, 4, .source = 200, 0, {20, 3, 0, 90, 1, 44.5}),
         EXAMPLE("a cone of small voxels", 40, 40, 19, 20, 2, 0, 18, 0.3, 0.3, .source = 50, 50, {40, 0.3, 0, 17, 2, 8}),
+        EXAMPLE("a cone of close views", 70, 61, 93, 23, 5, 33, 1.1, 1, 1, .source = 150, 150, {83, 1, 0, 133, 2, 66}),
+        EXAMPLE("a cone of views far apart", 150, 140, 24, 9, 2, 0, 17, 1, 1, .source = 400, 0, {20, 1, 0, 25, 1, 12}),
+        EXAMPLE("a cone of thin slices", 40, 40, 50, 6, 2, 43, 1, 1, 1, .source = 100, 0, {200, 0.6, 0, 130, 1, 64.5}),
+        EXAMPLE("a long thin cone", 1100, 5, 11, 6, 2, -0.1, 0.05, 1, 1, .source = 900, 0, {9, 1, 0, 13, 1, 6}),
     };
     if (sheaf_device_open(sheaf_card_count() ? SHEAF_CUDA : SHEAF_CPU, 0, 2, &device) != SHEAF_OK)
         return 1;
