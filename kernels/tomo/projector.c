@@ -9,11 +9,11 @@ static sheaf_status choose_kernel(sheaf_projector *projector, sheaf_view **views
 {
     const sheaf_projection *projection = &projector->projection;
     /* Fastest first; the last of each list fits everything. */
-    const sheaf_projector_kernel *const kernels[][2] = {
+    const sheaf_projector_kernel *const kernels[][3] = {
         [SHEAF_CPU] = {&sheaf_cpu_projector},
         [SHEAF_CUDA] = {SHEAF_IF_CUDA(projection->forward ? &sheaf_tensor_forward_projector
                                                           : &sheaf_tensor_back_projector),
-                        SHEAF_IF_CUDA(&sheaf_gather_projector)},
+                        SHEAF_IF_CUDA(&sheaf_slice_back_projector), SHEAF_IF_CUDA(&sheaf_gather_projector)},
     };
     SHEAF_CHECK(SHEAF_NEW(views, projection->geometry.views));
     for (int view = 0; view < projection->geometry.views; view++)

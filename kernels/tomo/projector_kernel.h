@@ -32,7 +32,10 @@ struct sheaf_projector {
     void *table, *work;
 };
 
-extern const sheaf_projector_kernel sheaf_cpu_projector, sheaf_gather_projector;
+/* Up to this many slices in a job, a card takes them one at a time. */
+enum { SHEAF_LONE_SLICES = 2 };
+
+extern const sheaf_projector_kernel sheaf_cpu_projector, sheaf_slice_back_projector, sheaf_gather_projector;
 extern const sheaf_projector_kernel sheaf_tensor_forward_projector, sheaf_tensor_back_projector;
 
 static inline sheaf_spot_kind sheaf_projection_spot(const sheaf_projection *projection)
