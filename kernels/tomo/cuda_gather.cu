@@ -9,9 +9,10 @@ extern "C" {
 
 namespace
 {
-constexpr int MARGIN = 2;
-constexpr int TILE = 16;    /* a block's voxels, each way */
-constexpr int STRETCH = 32; /* lines that a ray crosses between fixes of its position in float64 */
+constexpr int TILE = 16; /* a block's voxels, each way */
+constexpr int RUN = 16;  /* lines that a ray crosses with no test of bounds */
+constexpr int MARGIN = RUN + 2;
+constexpr int RAYS = 64; /* of a block */
 
 template <int WIDTH>
 struct alignas(4 * WIDTH) cell {
@@ -40,18 +41,24 @@ template <int WIDTH, int PLANES>
 struct sums {
     float values[PLANES * WIDTH] = {};
 
-    /* Two neighbouring cells. Where they miss the line they are taken from the margin after it. */
-    __device__ void add(const cell<WIDTH> *line, int length, int64_t pitch, int first, float near, float far)
+    /* Two neighbouring cells. */
+    __device__ void add(const cell<WIDTH> *first, int64_t pitch, float near, float far)
     {
-        line = settled(line) + min(static_cast<unsigned>(first + MARGIN), static_cast<unsigned>(length + MARGIN));
 #pragma unroll
         for (int plane = 0; plane < PLANES; plane++) {
-            const cell<WIDTH> pair[2] = {line[plane * pitch - MARGIN], line[plane * pitch - MARGIN + 1]};
+            const cell<WIDTH> pair[2] = {first[plane * pitch], first[plane * pitch + 1]};
 #pragma unroll
             for (int slice = 0; slice < WIDTH; slice++)
                 values[plane * WIDTH + slice] =
                     values[plane * WIDTH + slice] + near * pair[0].slices[slice] + far * pair[1].slices[slice];
         }
+    }
+
+    /* Where they miss the line they are taken from the margin after it. */
+    __device__ void add_clamped(const cell<WIDTH> *line, int length, int64_t pitch, int first, float near, float far)
+    {
+        add(settled(line) + min(static_cast<unsigned>(first + 2), static_cast<unsigned>(length + 2)) - 2, pitch, near,
+            far);
     }
 
     __device__ void store(float *output, sheaf_slab slab, int line, int column, float gain) const
@@ -113,9 +120,9 @@ __global__ __launch_bounds__(SHEAF_BLOCK) void back_kernel(planes<WIDTH> packed,
                 KIND == SHEAF_JOSEPH_SPOT ? fminf(sheaf_spot_own_reach(&view, spot), spot.reach) : spot.reach;
             fast_floor bin(wide ? spot.position - reach + 1 : spot.position);
             do {
-                totals[voxel].add(line, grid.length, packed.pitch, view.first_bin + bin.index(),
-                                  sheaf_spot_weight(KIND, &view, spot, bin.value()),
-                                  sheaf_spot_weight(KIND, &view, spot, bin.value() + 1));
+                totals[voxel].add_clamped(line, grid.length, packed.pitch, view.first_bin + bin.index(),
+                                          sheaf_spot_weight(KIND, &view, spot, bin.value()),
+                                          sheaf_spot_weight(KIND, &view, spot, bin.value() + 1));
                 bin.shifted += 2;
             } while (wide && bin.value() < spot.position + reach);
         }
@@ -141,35 +148,75 @@ __global__ __launch_bounds__(SHEAF_BLOCK) void back_kernel(planes<WIDTH> packed,
         totals[voxel].store(output, images, y + voxel * TILE, x, 1);
 }
 
-/* A warp takes neighbouring bins of one view, and keeps to one line at a time. */
+/* With 32 bits of fraction, which is exact enough to be summed over any number of lines. */
+struct fixed_point {
+    int64_t bits;
+
+    __device__ explicit fixed_point(double value) : bits(llrint(value * 0x1p32))
+    {
+    }
+
+    __device__ unsigned whole() const
+    {
+        unsigned high = bits >> 32;
+        asm("" : "+r"(high)); /* or it is widened again to make an address */
+        return high;
+    }
+
+    __device__ float one_and_fraction() const
+    {
+        return __uint_as_float(__float_as_uint(1) + (static_cast<unsigned>(bits) >> 9));
+    }
+};
+
+/* A warp keeps to one line at a time. It takes neighbouring bins of one view or, if views are `paired`, of two. Blocks
+ * start from the middle of the detector, so that the short rays come last. */
 template <int WIDTH, int PLANES>
-__global__ __launch_bounds__(SHEAF_BLOCK) void forward_kernel(planes<WIDTH> packed, const sheaf_view *views,
-                                                              float *output, sheaf_slab sinograms)
+__global__ __launch_bounds__(RAYS, 12) void forward_kernel(planes<WIDTH> packed, const sheaf_view *views, float *output,
+                                                           sheaf_slab sinograms, bool paired)
 {
-    const int view = blockIdx.y * (SHEAF_BLOCK / SHEAF_WARP) + sheaf_warp(),
-              bin = blockIdx.x * SHEAF_WARP + sheaf_lane();
+    const int strip = gridDim.y / 2 + (blockIdx.y % 2 ? ~(blockIdx.y / 2) : blockIdx.y / 2),
+              warp = blockIdx.x * (RAYS / SHEAF_WARP) + sheaf_warp();
+    const int view = paired ? 2 * warp + sheaf_lane() % 2 : warp, bin = (strip * SHEAF_WARP + sheaf_lane()) >> paired;
     if (view >= sinograms.lines)
         return;
     const sheaf_ray ray = sheaf_view_ray(views + view, bin);
     const sheaf_cell_grid grid = packed.grid(ray.transposed);
-    const sheaf_range lines = sheaf_ray_lines(ray, grid.lines, grid.length);
-    const float per_line = ray.per_line;
+    const sheaf_range met = sheaf_ray_lines(ray, grid.lines, grid.length);
+    const int first_line = met.first / RUN * RUN;
+    const unsigned lines = met.count ? met.first + met.count - first_line : 0;
+    /* Positions count cells from the margin before a run's first line. */
+    const int64_t pitch = grid.length + MARGIN, per_line = fixed_point(ray.per_line).bits;
+    const cell<WIDTH> *run = packed.line(blockIdx.z * PLANES, ray.transposed, first_line) - MARGIN;
+    fixed_point start(MARGIN + ray.origin + first_line * ray.per_line);
     sums<WIDTH, PLANES> total;
-    for (int first_line = 0; first_line < max(packed.grids[0].lines, packed.grids[1].lines); first_line += STRETCH) {
-        if (first_line + STRETCH <= lines.first || first_line >= lines.first + lines.count)
+    for (int line = 0; line < max(packed.grids[0].lines, packed.grids[1].lines); line += RUN) {
+        if (static_cast<unsigned>(line - first_line) >= lines)
             continue;
-        const sheaf_position start = sheaf_position_of(ray.origin + first_line * ray.per_line);
-        const cell<WIDTH> *line = packed.line(blockIdx.z * PLANES, ray.transposed, first_line);
-        float position = start.rest, steps = 0;
-#pragma unroll 4
-        for (int index = 0; index < min(STRETCH, grid.lines - first_line); index++, line += grid.length + MARGIN) {
-            const fast_floor voxel(position);
-            const float far = position - voxel.value();
-            total.add(line, grid.length, packed.pitch, start.cell + voxel.index(), 1 - far, far);
-            position = start.rest + ++steps * per_line;
-        }
+        run = settled(run);
+        fixed_point position = start;
+#pragma unroll
+        for (int index = 0; index < RUN; index++, position.bits += per_line + (pitch << 32))
+            total.add(run + position.whole(), packed.pitch, 2 - position.one_and_fraction(),
+                      position.one_and_fraction() - 1);
+        start.bits += RUN * per_line, run += RUN * pitch;
     }
     total.store(output, sinograms, view, bin, sheaf_view_gain(views + view, bin));
+}
+
+/* Going forward, lines of zeros fill the last run. */
+sheaf_cell_grid grid_of(const sheaf_projection *projection, bool transposed)
+{
+    sheaf_cell_grid grid = sheaf_projection_grid(projection, MARGIN, transposed);
+    if (projection->forward)
+        grid.lines = static_cast<int>(sheaf_round_up(grid.lines, RUN));
+    return grid;
+}
+
+int64_t plane_cells(const sheaf_projection *projection)
+{
+    return sheaf_cell_count(grid_of(projection, false)) +
+           (projection->forward ? sheaf_cell_count(grid_of(projection, true)) : 0);
 }
 
 template <int WIDTH, int PLANES>
@@ -180,10 +227,9 @@ sheaf_status launch(const sheaf_projector *projector, const float *input, float 
     const sheaf_slab images = sheaf_projection_images(projection, slices);
     const sheaf_slab sinograms = sheaf_projection_sinograms(projection, slices);
     const sheaf_slab from = projection->forward ? images : sinograms;
-    const planes<WIDTH> packed = {
-        static_cast<cell<WIDTH> *>(projector->work),
-        sheaf_projection_cells(projection, MARGIN),
-        {sheaf_projection_grid(projection, MARGIN, false), sheaf_projection_grid(projection, MARGIN, true)}};
+    const planes<WIDTH> packed = {static_cast<cell<WIDTH> *>(projector->work),
+                                  plane_cells(projection),
+                                  {grid_of(projection, false), grid_of(projection, true)}};
     const unsigned groups = sheaf_blocks(slices, PLANES * WIDTH);
 
     const dim3 tiles(sheaf_blocks(from.columns, TILE), sheaf_blocks(from.lines, TILE), sheaf_blocks(slices, WIDTH));
@@ -191,9 +237,10 @@ sheaf_status launch(const sheaf_projector *projector, const float *input, float 
                                                    packed);
     SHEAF_CHECK(sheaf_launched("repack slices"));
     if (projection->forward) {
-        const dim3 blocks(sheaf_blocks(sinograms.columns, SHEAF_WARP),
-                          sheaf_blocks(sinograms.lines, SHEAF_BLOCK / SHEAF_WARP), groups);
-        forward_kernel<WIDTH, PLANES><<<blocks, SHEAF_BLOCK, 0, stream>>>(packed, projector->views, output, sinograms);
+        const bool paired = projector->plan.variant;
+        const dim3 blocks(sheaf_blocks(sinograms.lines, RAYS / SHEAF_WARP << paired),
+                          sheaf_blocks(sinograms.columns, SHEAF_WARP >> paired), groups);
+        forward_kernel<WIDTH, PLANES><<<blocks, RAYS, 0, stream>>>(packed, projector->views, output, sinograms, paired);
     } else {
         constexpr decltype(&back_kernel<WIDTH, PLANES, SHEAF_PARALLEL_SPOT>) kernels[] = {
             back_kernel<WIDTH, PLANES, SHEAF_PARALLEL_SPOT>, back_kernel<WIDTH, PLANES, SHEAF_JOSEPH_SPOT>,
@@ -208,7 +255,7 @@ sheaf_status launch(const sheaf_projector *projector, const float *input, float 
 
 int slices_per_thread(const sheaf_projection *projection)
 {
-    return projection->batch <= 2 ? 1 : projection->batch <= 12 ? 4 : 16;
+    return projection->batch <= SHEAF_LONE_SLICES ? 1 : projection->batch <= 12 ? 4 : 16;
 }
 
 sheaf_status apply(const sheaf_projector *projector, const float *input, float *output, int slices)
@@ -219,11 +266,21 @@ sheaf_status apply(const sheaf_projector *projector, const float *input, float *
                             : launch<4, 4>)(projector, input, output, slices);
 }
 
+/* Whether two views' rays mostly stay within a few voxels, so that a warp of both reads fewer lines of the cache. */
+bool suits_pairs(const sheaf_geometry *geometry)
+{
+    const double quarter = sheaf_max(geometry->rows, geometry->columns) / 4.0;
+    int close = 0;
+    for (int view = 1; view < geometry->views; view += 2)
+        close += fabs(geometry->angles[view] - geometry->angles[view - 1]) * SHEAF_RADIANS_PER_DEGREE * quarter < 4;
+    return 4 * close > geometry->views;
+}
+
 sheaf_status plan(sheaf_device *, const sheaf_projection *projection, const sheaf_view *, sheaf_projector_plan *result)
 {
     result->fits = true;
-    result->work_bytes = sheaf_projection_cells(projection, MARGIN) *
-                         sheaf_round_up(projection->capacity, slices_per_thread(projection)) *
+    result->variant = suits_pairs(&projection->geometry);
+    result->work_bytes = plane_cells(projection) * sheaf_round_up(projection->capacity, slices_per_thread(projection)) *
                          static_cast<int64_t>(sizeof(float));
     return SHEAF_OK;
 }
