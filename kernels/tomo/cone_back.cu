@@ -1,24 +1,31 @@
 /* Cone-beam back-projection. A thread sums a column of voxels, which in each view has one depth and so one pair of
- * detector columns. A block's shadow on the detector is copied to shared memory while the view before is summed. A
- * shadow too large for that is read in place. */
+ * detector columns. One more warp finds the block's shadow on the detector, and copies it to shared memory while the
+ * view before is summed. A shadow too large for that is read in place. */
 #include "kernels/tomo/cone_cells.cuh"
+#include "kernels/tomo/cone_columns.cuh"
+#include "kernels/tomo/cone_shadows.cuh"
+
+#include <type_traits>
 
 namespace
 {
-constexpr int SIDE = 16;   /* a block's voxels in y and x */
-constexpr int PLACED = 64; /* views that are placed at a time */
-constexpr int TAPS = 3;    /* rows that the adjoint takes at a time */
+constexpr int SIDE = 16; /* a block's voxels in y and x */
+constexpr int COLUMNS = SIDE * SIDE, THREADS = COLUMNS + SHEAF_WARP;
 
+/* The adjoint takes single cells. Interpolation takes sloped ones, or quad ones. */
 template <typename Cell>
 struct layout {
+    static constexpr bool JOSEPH = std::is_same_v<Cell, single_cell>, SLOPED = std::is_same_v<Cell, sloped_cell>;
+    static constexpr int LEAD = SLOPED;                         /* packed columns before bin 0, for the rise to it */
     static constexpr int SLICES = Cell::MEMBERS == 1 ? 32 : 16; /* of a block */
-    static constexpr int CHUNK = 16 / sizeof(Cell);             /* cells in one copy */
+    static constexpr int BLOCKS = Cell::MEMBERS == 1 ? 3 : 2;   /* that share a multiprocessor */
     /* Of a shadow in shared memory. The pitch puts the few rows that a warp reads together in different banks. */
-    static constexpr int PITCH = Cell::MEMBERS == 1 ? 44 : 42, HEIGHT = Cell::MEMBERS == 1 ? 80 : 48;
+    static constexpr int PITCH = sizeof(Cell) == 4 ? 44 : 42, HEIGHT = Cell::MEMBERS == 1 ? 88 : 56;
+    using stages = shadow_stages<Cell, HEIGHT, PITCH>;
 
-    __host__ __device__ static int64_t row_pitch(int64_t bins)
+    static int row_pitch(int64_t bins)
     {
-        return sheaf_round_up(bins, CHUNK);
+        return sheaf_round_up(LEAD + bins, packed_views<Cell>::CHUNK);
     }
 };
 
@@ -27,284 +34,357 @@ struct alignas(8) crossing {
     float voxels_per_miss, depth_per_miss;
 };
 
+/* They follow the cells. */
 template <typename Cell>
-__host__ __device__ crossing *crossings(const sheaf_cone_task &task)
+__device__ crossing *crossings(const packed_views<Cell> &packed, int number)
 {
-    const int64_t *size = task.part.projections.count;
-    return reinterpret_cast<crossing *>(cone_cells<Cell>(task) + size[0] * size[1] * layout<Cell>::row_pitch(size[2]));
+    return reinterpret_cast<crossing *>(packed.at(packed.views, 0, 0)) + static_cast<int64_t>(number) * packed.pitch;
 }
 
 constexpr int PACKED_ROWS = 16; /* of a thread */
 
-template <typename Cell, bool JOSEPH>
-__global__ void pack_kernel(const __grid_constant__ sheaf_cone_task task)
+template <typename Cell>
+__global__ void pack_kernel(const __grid_constant__ sheaf_cone_task task,
+                            const __grid_constant__ packed_views<Cell> packed)
 {
     const sheaf_box &box = task.part.projections;
-    const int64_t pitch = layout<Cell>::row_pitch(box.count[2]), number = blockIdx.x;
-    const int bin = blockIdx.y * blockDim.x + threadIdx.x;
-    if (bin >= pitch)
+    const int number = blockIdx.x, column = blockIdx.y * blockDim.x + threadIdx.x, first_row = blockIdx.z * PACKED_ROWS;
+    if (column >= packed.pitch)
         return;
     const sheaf_cone_view *view = task.views + box.first[0] + number;
-    const sheaf_sheet sheet = sheaf_sheet_of(view, bin);
-    for (int row = blockIdx.z * PACKED_ROWS; row < sheaf_min((blockIdx.z + 1) * PACKED_ROWS, box.count[1]); row++) {
-        const int64_t line = number * box.count[1] + row;
-        Cell cell = bin < box.count[2]
-                        ? Cell::from(task, line * box.count[2] + bin, box.count[0] * box.count[1] * box.count[2])
-                        : Cell{};
-        if constexpr (JOSEPH)
-            cell.value *= sheaf_sheet_gain(view, &sheet, box.first[1] + row);
-        cone_cells<Cell>(task)[line * pitch + bin] = cell;
+    const sheaf_sheet sheet = sheaf_sheet_of(view, column);
+    const int bins = box.count[2];
+    Cell cells[PACKED_ROWS];
+#pragma unroll
+    for (int index = 0; index < PACKED_ROWS; index++) {
+        const int row = min(first_row + index, packed.rows - 1);
+        const int64_t at = (number * box.count[1] + row) * bins + column;
+        if constexpr (layout<Cell>::SLOPED) {
+            const float value = column > 0 && column <= bins ? task.input[at - 1] : 0;
+            cells[index] = {value, (column < bins ? task.input[at] : 0) - value};
+        } else {
+            cells[index] = column < bins ? Cell::from(task, at, box.count[0] * box.count[1] * bins) : Cell{};
+        }
     }
-    if (JOSEPH && blockIdx.z == 0 && bin < box.count[2]) {
-        const sheaf_linear miss = sheaf_view_miss(&view->flat, bin), depth = view->flat.depth;
+#pragma unroll
+    for (int index = 0; index < PACKED_ROWS; index++) {
+        if constexpr (layout<Cell>::JOSEPH)
+            cells[index].value *= sheaf_sheet_gain(view, &sheet, box.first[1] + first_row + index);
+        if (first_row + index < packed.rows)
+            *packed.at(number, first_row + index, column) = cells[index];
+    }
+    if (layout<Cell>::JOSEPH && blockIdx.z == 0) {
+        const sheaf_linear miss = sheaf_view_miss(&view->flat, column), depth = view->flat.depth;
         const double inverse = -1 / (sheet.ray.transposed ? miss.per_row : miss.per_column);
-        crossings<Cell>(task)[number * box.count[2] + bin] = {
+        crossings(packed, number)[column] = {
             static_cast<float>(inverse),
             static_cast<float>(inverse * (sheet.ray.transposed ? depth.per_row : depth.per_column))};
     }
 }
 
-/* How a view lies over a block. Bins and rows are counted from the corner of its shadow. The row of a voxel is
- * (height + slice * per_slice) / depth. */
+/* How a block sums a view. In the adjoint, CLOSE means runs of 1. NONE says that the block does not see the view, or
+ * that no views are left. */
+enum class route { CLOSE, RUNS_OF_8, RUNS_OF_4, RUNS_OF_2, APART, IN_PLACE, NONE };
+
+/* The quickest that suits the steps of all the block's columns. */
+template <bool JOSEPH>
+__device__ route staged_route(const sheaf_cone_view *view, sheaf_range ys, sheaf_range xs)
+{
+    const sheaf_linear depth = view->flat.depth;
+    const double down = (ys.count - 1) / 2.0, across = (xs.count - 1) / 2.0, grown = JOSEPH;
+    const double middle = sheaf_linear_at(depth, ys.first + down, xs.first + across),
+                 spread = fabs(depth.per_row) * (down + grown) + fabs(depth.per_column) * (across + grown);
+    const float most_drift = sheaf_inverse(view->rise * (middle - spread)) - 1,
+                least_drift = sheaf_inverse(view->rise * (middle + spread)) - 1;
+    const auto fits = [&](int run) { return run * least_drift >= -1 && (run + JOSEPH) * most_drift <= 1; };
+    if (!JOSEPH && most_drift <= 0)
+        return route::CLOSE;
+    if (fits(2))
+        return fits(8) ? route::RUNS_OF_8 : fits(4) ? route::RUNS_OF_4 : route::RUNS_OF_2;
+    return JOSEPH && fits(1) ? route::CLOSE : route::APART;
+}
+
+/* A block's first voxel. */
+struct corner {
+    int slice, y, x;
+};
+
+/* How a view lies over a block. Bins are counted from its cutout's first, and rows from OVERRUN above that. The row of
+ * a voxel is (height + slice * per_slice) / depth. */
 struct placing {
     sheaf_local_view flat;
     sheaf_small_linear height;
     float per_slice;
     unsigned offset; /* of its place in shared memory, for fast_floor::at */
+    route way;
+    const crossing *line; /* of the adjoint, from its first bin */
     float center_row;
-    bool seen, staged;
+    cutout cut; /* has no rows unless it is staged */
 };
 
-/* A shadow, with its rows counted from the task's first. It has no rows unless it is staged. */
-struct alignas(16) cutout {
-    int first_row, rows, first_bin, bins;
-};
-
-template <typename Cell, bool JOSEPH>
-__device__ placing place(const sheaf_cone_task &task, const sheaf_cone_view *view, int slice, int y, int x,
-                         const Cell *stage, cutout *cut)
+/* The offset is that of a stage at address 0. */
+template <typename Cell>
+__device__ placing place(const sheaf_cone_task &task, const packed_views<Cell> &packed, corner block, int number)
 {
+    using sizes = layout<Cell>;
+    constexpr int ROW_BYTES = sizes::PITCH * sizeof(Cell);
     const sheaf_box &volume = task.part.volume, &box = task.part.projections;
-    const sheaf_shadow shadow =
-        sheaf_cone_shadow(view, task.footprint, {slice, layout<Cell>::SLICES},
-                          {y, sheaf_min(SIDE, volume.count[1] - y)}, {x, sheaf_min(SIDE, volume.count[2] - x)});
+    const sheaf_cone_view *view = task.views + box.first[0] + number;
+    const sheaf_range ys = {block.y, sheaf_min(SIDE, volume.count[1] - block.y)},
+                      xs = {block.x, sheaf_min(SIDE, volume.count[2] - block.x)};
+    const sheaf_shadow shadow = sheaf_cone_shadow(view, task.footprint, {block.slice, sizes::SLICES}, ys, xs);
     const bool seen = sheaf_range_overlap({shadow.first_row, shadow.rows}, sheaf_box_range(&box, 1)).count > 0 &&
                       sheaf_range_overlap({shadow.first_bin, shadow.bins}, sheaf_box_range(&box, 2)).count > 0;
-    const int first_bin = shadow.first_bin & -layout<Cell>::CHUNK;
-    const double center = view->center_row - shadow.first_row;
+    const int first_column = (shadow.first_bin + sizes::LEAD) & -packed_views<Cell>::CHUNK,
+              columns = shadow.first_bin + shadow.bins - first_column;
+    /* Interpolation drops what it reads above the shadow. The adjoint multiplies that by 0, so it must be finite. */
+    const int rows = OVERRUN + shadow.rows + (sizes::JOSEPH ? TAPS : 0);
+    const bool staged = rows + OVERRUN <= sizes::HEIGHT && columns <= sizes::PITCH;
+    const double center = view->center_row - shadow.first_row, per_slice = 1 / view->rise;
     const sheaf_linear depth = view->flat.depth;
-    const sheaf_linear height = {center * depth.origin + (slice - view->source_slice) / view->rise,
+    const sheaf_linear height = {center * depth.origin + (block.slice - view->source_slice) * per_slice,
                                  center * depth.per_row, center * depth.per_column};
-    const int rows = shadow.rows + (JOSEPH ? TAPS : 0), bins = shadow.first_bin + shadow.bins - first_bin;
-    const bool staged = seen && rows <= layout<Cell>::HEIGHT && bins <= layout<Cell>::PITCH;
-    *cut = {static_cast<int>(shadow.first_row - box.first[1]), staged ? rows : 0, first_bin, bins};
-    return {sheaf_view_from(&view->flat, y, x, first_bin),
-            sheaf_linear_from(height, y, x),
-            static_cast<float>(1 / view->rise),
-            fast_floor::offset(__cvta_generic_to_shared(stage), layout<Cell>::PITCH * sizeof(Cell)),
+    const route way = staged ? staged_route<sizes::JOSEPH>(view, ys, xs) : route::IN_PLACE;
+    return {sheaf_view_from(&view->flat, block.y, block.x, first_column - sizes::LEAD),
+            sheaf_linear_from(height, block.y, block.x),
+            static_cast<float>(per_slice),
+            fast_floor::offset(OVERRUN * ROW_BYTES, ROW_BYTES),
+            seen ? way : route::NONE,
+            crossings(packed, number) + first_column,
             static_cast<float>(center),
-            seen,
-            staged};
+            {static_cast<int>(shadow.first_row - OVERRUN - box.first[1]), staged ? rows : 0, first_column, columns,
+             number}};
 }
 
-/* Starts to copy 16 bytes to shared memory, or zeros if they are not `there`. */
-__device__ void copy_chunk(unsigned target, const void *source, bool there)
+/* As __syncthreads, but warps may call it from different places. */
+__device__ void meet()
 {
-#if __CUDA_ARCH__ >= 800
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(target), "l"(source), "r"(there ? 16 : 0)
-                 : "memory");
-#else
-    *static_cast<uint4 *>(__cvta_shared_to_generic(target)) = there ? *static_cast<const uint4 *>(source) : uint4{};
-#endif
+    __syncwarp();
+    asm volatile("bar.sync 0;" ::: "memory");
 }
 
-__device__ void await_chunks()
+/* The last warp's work. The block meets when one stage is full and the other has been summed. */
+template <typename Cell>
+__device__ void serve_views(const sheaf_cone_task &task, const packed_views<Cell> &packed, corner block,
+                            placing (&placings)[2])
 {
-#if __CUDA_ARCH__ >= 800
-    asm volatile("cp.async.wait_all;" ::: "memory");
-#endif
-    __syncthreads();
+    const typename layout<Cell>::stages stages{};
+    int stage = 0;
+    for (int first = 0; first < packed.views; first += SHEAF_WARP) {
+        const int number = first + sheaf_lane();
+        placing own = place(task, packed, block, min(number, packed.views - 1));
+        for (unsigned seen = __ballot_sync(SHEAF_ALL_LANES, number < packed.views && own.way != route::NONE); seen;
+             seen &= seen - 1, stage ^= 1) {
+            if (sheaf_lane() == __ffs(seen) - 1) {
+                own.offset += stages.address(stage);
+                placings[stage] = own;
+            }
+            __syncwarp();
+            stages.fill(stage, packed, placings[stage].cut);
+            meet();
+        }
+    }
+    placings[stage].way = route::NONE;
+    meet();
 }
 
-/* `cells_from(row, bin)(i, j)` is the cell of the shadow at row + i and bin + j. */
-template <typename Cell, int SLICES, typename Cells>
-__device__ void interpolate(const placing &view, float y, float x, Cells cells_from,
+/* These two give, for a bin, the `column` that cone_columns.cuh reads. */
+template <typename Cell>
+__device__ auto staged_column(const placing &view, int bin)
+{
+    using cells = staged_cells<Cell, layout<Cell>::PITCH>;
+    return
+        [offset = view.offset + bin * sizeof(Cell)](fast_floor row) { return cells{row.at(offset, cells::ROW_BYTES)}; };
+}
+
+template <typename Cell>
+__device__ auto column_in_place(const packed_views<Cell> &packed, const cutout &cut, int bin)
+{
+    const int first_row = cut.first_row + OVERRUN, column = cut.first_column + bin;
+    const Cell *first = settled(packed.at(cut.number, 0, column));
+    return [=, &packed](fast_floor from) {
+        const int row = first_row + from.index();
+        return [=, &packed](int i, int j) {
+            return packed.has(row + i, column + j) ? first[static_cast<unsigned>(row + i) * packed.pitch + j] : Cell{};
+        };
+    };
+}
+
+template <typename Cell, int SLICES>
+__device__ void interpolate(const packed_views<Cell> &packed, const placing &view, float y, float x,
                             float (&sums)[SLICES][Cell::MEMBERS])
 {
     const sheaf_spot spot = sheaf_spot_of(SHEAF_FILTERED_SPOT, &view.flat, y, x);
     const int bin = __float2int_rd(spot.position);
-    const typename Cell::blend blend(spot.position - bin, spot.nearness * spot.nearness);
-    const float start = sheaf_small_at(view.height, y, x) * spot.nearness, step = view.per_slice * spot.nearness;
-#pragma unroll
-    for (int slice = 0; slice < SLICES; slice++) {
-        const float position = __fmaf_rn(slice, step, start);
-        const fast_floor row(position);
-        const auto cell = cells_from(row, bin);
-        blend.add(sums[slice], {{cell(0, 0), cell(0, 1)}, {cell(1, 0), cell(1, 1)}}, position - row.value());
-    }
+    const typename Cell::blend blend{spot.position - bin, spot.nearness * spot.nearness};
+    const ladder rows = {sheaf_small_at(view.height, y, x) * spot.nearness, view.per_slice * spot.nearness};
+    const auto column = staged_column<Cell>(view, bin);
+    if (view.way == route::CLOSE)
+        interpolate_close(rows, blend, column, sums);
+    else if (view.way == route::RUNS_OF_8)
+        interpolate_runs<8>(rows, blend, column, sums);
+    else if (view.way == route::RUNS_OF_4)
+        interpolate_runs<4>(rows, blend, column, sums);
+    else if (view.way == route::RUNS_OF_2)
+        interpolate_runs<2>(rows, blend, column, sums);
+    else if (view.way == route::APART)
+        interpolate_apart(rows, blend, column, sums);
+    else if (view.way == route::IN_PLACE)
+        interpolate_apart(rows, blend, column_in_place(packed, view.cut, bin), sums);
 }
 
-/* `line` holds the view's crossings, for `bins` bins. */
-template <int SLICES, typename Cells>
-__device__ void gather(const placing &view, const crossing *line, int bins, float y, float x, Cells cells_from,
+/* Takes in turn the bins whose rays meet the column. */
+template <int SLICES>
+__device__ void gather(const packed_views<single_cell> &packed, const placing &view, int bins, float y, float x,
                        float (&sums)[SLICES][1])
 {
+    if (view.way == route::NONE)
+        return;
+    const crossing *line = settled(view.line);
     const sheaf_spot spot = sheaf_spot_of(SHEAF_JOSEPH_SPOT, &view.flat, y, x);
     const float height = sheaf_small_at(view.height, y, x), inverse_per_slice = sheaf_inverse(view.per_slice);
-    const auto miss_at = [&](int bin) { return (spot.position - bin) * spot.depth; };
-    const auto weight_at = [&](int bin) {
-        return sheaf_hat(miss_at(bin) * line[view.flat.first_bin + bin].voxels_per_miss, 1);
-    };
     const int end = min(__float2int_ru(spot.position + spot.reach), bins - view.flat.first_bin);
+    float weight = 0, deeper = 0;
+    const auto meets = [&](int bin) {
+        const crossing ray = line[bin];
+        const float miss = (spot.position - bin) * spot.depth;
+        weight = sheaf_hat(miss * ray.voxels_per_miss, 1), deeper = miss * ray.depth_per_miss;
+        return weight > 0;
+    };
     int bin = max(__float2int_rd(spot.position - spot.reach) + 1, -view.flat.first_bin);
-    while (bin < end && weight_at(bin) == 0) /* so that the lanes start together */
+    while (bin < end && !meets(bin)) /* so that the lanes start together */
         bin++;
-    for (; bin < end && weight_at(bin) > 0; bin++) {
-        const float weight = weight_at(bin), deeper = miss_at(bin) * line[view.flat.first_bin + bin].depth_per_miss;
-        const float depth = spot.depth + deeper, nearness = sheaf_inverse(depth);
-        const float step = view.per_slice * nearness, inverse_step = depth * inverse_per_slice;
-        const float below =
-            (height + deeper * view.center_row) * nearness - step; /* the row of the slice before the first */
-        for (float skipped = 1; skipped - 1 < 2 * step; skipped += TAPS) {
-            const float start = below + skipped, lead = step - skipped;
-#pragma unroll
-            for (int slice = 0; slice < SLICES; slice++) {
-                const float position = __fmaf_rn(slice, step, start);
-                const fast_floor row(position);
-                const float fraction = position - row.value();
-                const auto cell = cells_from(row, bin);
-                float sum = 0;
-#pragma unroll
-                for (int tap = 0; tap < TAPS; tap++)
-                    sum += sheaf_hat(fraction + (lead - tap), inverse_step) * cell(tap, 0).value;
-                sums[slice][0] += weight * sum;
-            }
-        }
-    }
-}
-
-template <typename Cell, bool JOSEPH>
-__global__ __launch_bounds__(SIDE *SIDE,
-                             Cell::MEMBERS == 1 ? 3 : 2) void back_kernel(const __grid_constant__ sheaf_cone_task task)
-{
-    using sizes = layout<Cell>;
-    constexpr int ROW_BYTES = sizes::PITCH * sizeof(Cell);
-    __shared__ __align__(16) Cell shadows[2][sizes::HEIGHT * sizes::PITCH];
-    __shared__ placing placings[PLACED];
-    __shared__ cutout cutouts[PLACED];
-    const sheaf_box &volume = task.part.volume, &box = task.part.projections;
-    const int views = box.count[0], rows = box.count[1], bins = box.count[2], pitch = sizes::row_pitch(bins);
-    /* Blocks start at the same slices whatever the task's first, so that a voxel always gets the same bits. */
-    const int block_slice = (volume.first[0] / sizes::SLICES + blockIdx.z) * sizes::SLICES;
-    const int block_y = blockIdx.y * SIDE, block_x = blockIdx.x * SIDE;
-    /* A warp is two squares of 4 x 4, whose shadows are small. */
-    const int square = threadIdx.x / 16, y = block_y + square / 4 * 4 + threadIdx.x / 4 % 4,
-              x = block_x + square % 4 * 4 + threadIdx.x % 4;
-    const float own_y = sheaf_min(y, volume.count[1] - 1) - block_y,
-                own_x = sheaf_min(x, volume.count[2] - 1) - block_x;
-    float sums[sizes::SLICES][Cell::MEMBERS] = {};
-
-    const auto frame = [&](int number) { return cone_cells<Cell>(task) + static_cast<int64_t>(number) * rows * pitch; };
-    const auto inside = [&](int row, int bin) {
-        return static_cast<unsigned>(row) < rows && static_cast<unsigned>(bin) < pitch;
-    };
-
-    constexpr int CHUNKS = sizes::PITCH / sizes::CHUNK, AT_ONCE = SIDE * SIDE / CHUNKS;
-    const int first_line = threadIdx.x < AT_ONCE * CHUNKS ? threadIdx.x / CHUNKS : sizes::HEIGHT,
-              column = threadIdx.x % CHUNKS * sizes::CHUNK;
-    const unsigned first_target = __cvta_generic_to_shared(&shadows[0][first_line * sizes::PITCH + column]);
-    const auto fetch = [&](const cutout cut, int number) {
-        const int first_row = cut.first_row + first_line, bin = cut.first_bin + column,
-                  end = column < cut.bins ? cut.first_row + cut.rows : cut.first_row;
-        const Cell *source = settled(frame(number) + (static_cast<int64_t>(first_row) * pitch + bin));
-        unsigned target = first_target + (number & 1) * sizeof shadows[0];
-#pragma unroll 1
-        for (int row = first_row; row < end; row += AT_ONCE, source += AT_ONCE * pitch, target += AT_ONCE * ROW_BYTES)
-            copy_chunk(target, source, inside(row, bin));
-    };
-
-    const auto add = [&](const placing &view, int number, auto cells_from) {
-        if constexpr (JOSEPH)
-            gather(view, crossings<Cell>(task) + static_cast<int64_t>(number) * bins, bins, own_y, own_x, cells_from,
-                   sums);
+    for (bool met = bin < end; met; met = ++bin < end && meets(bin)) {
+        const float depth = spot.depth + deeper, nearness = sheaf_inverse(depth),
+                    inverse_step = depth * inverse_per_slice;
+        const ladder rows = {(height + deeper * view.center_row) * nearness, view.per_slice * nearness};
+        const auto column = staged_column<single_cell>(view, bin);
+        if (view.way == route::RUNS_OF_8)
+            gather_runs<8>(rows, inverse_step, weight, column, sums);
+        else if (view.way == route::RUNS_OF_4)
+            gather_runs<4>(rows, inverse_step, weight, column, sums);
+        else if (view.way == route::RUNS_OF_2)
+            gather_runs<2>(rows, inverse_step, weight, column, sums);
+        else if (view.way == route::CLOSE)
+            gather_runs<1>(rows, inverse_step, weight, column, sums);
+        else if (view.way == route::APART)
+            gather_apart(rows, inverse_step, weight, column, sums);
         else
-            interpolate<Cell>(view, own_y, own_x, cells_from, sums);
-    };
-
-    for (int first = 0; first < views; first += PLACED) {
-        const int count = min(PLACED, views - first);
-        __syncthreads();
-        if (threadIdx.x < count)
-            placings[threadIdx.x] =
-                place<Cell, JOSEPH>(task, task.views + box.first[0] + first + threadIdx.x, block_slice, block_y,
-                                    block_x, shadows[threadIdx.x % 2], cutouts + threadIdx.x);
-        __syncthreads();
-        fetch(cutouts[0], first);
-        for (int index = 0, number = first; index < count; index++, number++) {
-            await_chunks();
-            if (index + 1 < count)
-                fetch(cutouts[index + 1], number + 1);
-            const placing view = placings[index];
-
-            if (view.staged)
-                add(view, number, [&](fast_floor row, int bin) {
-                    const unsigned address = row.at(view.offset + bin * sizeof(Cell), ROW_BYTES);
-                    return [=](int i, int j) {
-                        return static_cast<const Cell *>(__cvta_shared_to_generic(address))[i * sizes::PITCH + j];
-                    };
-                });
-            else if (view.seen)
-                add(view, number, [&](fast_floor row, int bin) {
-                    const int l = cutouts[index].first_row + row.index(), k = view.flat.first_bin + bin;
-                    const Cell *cell = settled(frame(number) + static_cast<int64_t>(l) * pitch + k);
-                    return [=](int i, int j) { return inside(l + i, k + j) ? cell[i * pitch + j] : Cell{}; };
-                });
-        }
-    }
-
-    if (y >= volume.count[1] || x >= volume.count[2])
-        return;
-    const float gain = JOSEPH ? 1 : task.views->flat.gain;
-#pragma unroll
-    for (int index = 0; index < sizes::SLICES; index++) {
-        const int slice = block_slice + index;
-#pragma unroll
-        for (int member = 0; member < Cell::MEMBERS; member++)
-            if (slice >= volume.first[0] && slice < volume.first[0] + volume.count[0])
-                store_sum<Cell>(task, member, sheaf_box_index(&volume, slice, y, x), gain * sums[index][member]);
+            gather_apart(rows, inverse_step, weight, column_in_place(packed, view.cut, bin), sums);
     }
 }
 
-template <typename Cell, bool JOSEPH>
-sheaf_status launch(sheaf_device *device, const sheaf_cone_task *task)
+/* Those of a column's sums that the task's volume has. */
+template <typename Cell, int SLICES>
+__device__ void store_column(const sheaf_cone_task &task, int first_slice, int y, int x,
+                             const float (&sums)[SLICES][Cell::MEMBERS])
+{
+    constexpr int GROUP = 8; /* what these hold is read before any is written, so that the waits overlap */
+    const sheaf_box &volume = task.part.volume;
+    const int64_t plane = volume.count[1] * volume.count[2];
+    const unsigned skipped = volume.first[0] - first_slice, slices = volume.count[0];
+    const float gain = layout<Cell>::JOSEPH ? 1 : task.views->flat.gain;
+#pragma unroll
+    for (int member = 0; member < Cell::MEMBERS && member < task.part.members; member++) {
+        float *target = task.output + member * task.part.output_stride + sheaf_box_index(&volume, first_slice, y, x);
+        const float unscale = Cell::unscale(task, member);
+#pragma unroll
+        for (int first = 0; first < SLICES; first += GROUP, target += GROUP * plane) {
+            const auto has = [&](int index) { return first + index - skipped < slices; };
+            float held[GROUP];
+#pragma unroll
+            for (int index = 0; index < GROUP; index++)
+                held[index] = task.part.adding && has(index) ? target[index * plane] : 0;
+#pragma unroll
+            for (int index = 0; index < GROUP; index++)
+                if (has(index))
+                    target[index * plane] = __fmul_rn(gain * sums[first + index][member], unscale) + held[index];
+        }
+    }
+}
+
+template <typename Cell>
+__global__ __launch_bounds__(THREADS,
+                             layout<Cell>::BLOCKS) void back_kernel(const __grid_constant__ sheaf_cone_task task,
+                                                                    const __grid_constant__ packed_views<Cell> packed)
 {
     constexpr int SLICES = layout<Cell>::SLICES;
+    __shared__ placing placings[2];
+    const sheaf_box &volume = task.part.volume;
+    /* Blocks start at the same slices whatever the task's first, so that a voxel always gets the same bits. */
+    const corner block = {static_cast<int>((volume.first[0] / SLICES + blockIdx.z) * SLICES),
+                          static_cast<int>(blockIdx.y * SIDE), static_cast<int>(blockIdx.x * SIDE)};
+    if (threadIdx.x >= COLUMNS)
+        return serve_views(task, packed, block, placings);
+
+    /* A warp is two squares of 4 x 4, whose shadows are small. */
+    const int square = threadIdx.x / 16, y = block.y + square / 4 * 4 + threadIdx.x / 4 % 4,
+              x = block.x + square % 4 * 4 + threadIdx.x % 4;
+    const int last_y = volume.count[1] - 1, last_x = volume.count[2] - 1;
+    const float own_y = min(y, last_y) - block.y, own_x = min(x, last_x) - block.x;
+    float sums[SLICES][Cell::MEMBERS] = {};
+    for (int stage = 0, more = true; more; stage ^= 1) {
+        meet();
+        const placing &view = placings[stage];
+        if constexpr (layout<Cell>::JOSEPH)
+            gather(packed, view, task.part.projections.count[2], own_y, own_x, sums);
+        else
+            interpolate(packed, view, own_y, own_x, sums);
+        more = view.way != route::NONE;
+    }
+    if (y <= last_y && x <= last_x)
+        store_column<Cell>(task, block.slice, y, x, sums);
+}
+
+template <typename Cell>
+sheaf_status launch(sheaf_device *device, const sheaf_cone_task *task)
+{
+    using sizes = layout<Cell>;
     const sheaf_box &from = task->part.projections, &to = task->part.volume;
+    packed_views<Cell> packed = {{},
+                                 cone_cells<Cell>(*task),
+                                 static_cast<int>(from.count[0]),
+                                 static_cast<int>(from.count[1]),
+                                 sizes::row_pitch(from.count[2])};
+    SHEAF_CHECK(sizes::stages::describe(device, &packed));
     SHEAF_CHECK(Cell::measure(device, task, from));
-    const dim3 strips(from.count[0], sheaf_blocks(from.count[2]), sheaf_blocks(from.count[1], PACKED_ROWS));
-    pack_kernel<Cell, JOSEPH><<<strips, SHEAF_BLOCK, 0, sheaf_stream(device)>>>(*task);
+    const dim3 strips(packed.views, sheaf_blocks(packed.pitch), sheaf_blocks(packed.rows, PACKED_ROWS));
+    pack_kernel<<<strips, SHEAF_BLOCK, 0, sheaf_stream(device)>>>(*task, packed);
     SHEAF_CHECK(sheaf_launched("repack views"));
+    SHEAF_CHECK(sheaf_cuda_check(
+        cudaFuncSetAttribute(back_kernel<Cell>, cudaFuncAttributeMaxDynamicSharedMemorySize, sizes::stages::BYTES),
+        "reserve shared memory"));
     const dim3 blocks(sheaf_blocks(to.count[2], SIDE), sheaf_blocks(to.count[1], SIDE),
-                      sheaf_blocks(to.first[0] % SLICES + to.count[0], SLICES));
-    back_kernel<Cell, JOSEPH><<<blocks, SIDE * SIDE, 0, sheaf_stream(device)>>>(*task);
+                      sheaf_blocks(to.first[0] % sizes::SLICES + to.count[0], sizes::SLICES));
+    back_kernel<<<blocks, THREADS, sizes::stages::BYTES, sheaf_stream(device)>>>(*task, packed);
     return sheaf_launched("back-project");
 }
+
+template <typename Cell>
+int64_t packed_bytes(sheaf_shape input)
+{
+    return input.size[0] * layout<Cell>::row_pitch(input.size[2]) *
+           (input.size[1] * sizeof(Cell) + (layout<Cell>::JOSEPH ? sizeof(crossing) : 0));
+}
+
+/* What interpolation packs for a kernel of these cells. */
+template <typename Cell>
+using interpolated = std::conditional_t<Cell::MEMBERS == 1, sloped_cell, Cell>;
 } // namespace
 
 template <typename Cell>
-int64_t cone_back_bytes(sheaf_shape input)
+int64_t cone_back_bytes(sheaf_footprint footprint, sheaf_shape input)
 {
-    return input.size[0] *
-           (input.size[1] * layout<Cell>::row_pitch(input.size[2]) * sizeof(Cell) + input.size[2] * sizeof(crossing));
+    return (footprint == SHEAF_JOSEPH ? packed_bytes<single_cell> : packed_bytes<interpolated<Cell>>)(input);
 }
 
 template <typename Cell>
 sheaf_status cone_back(sheaf_device *device, const sheaf_cone_task *task)
 {
-    return (task->footprint == SHEAF_JOSEPH ? launch<single_cell, true> : launch<Cell, false>)(device, task);
+    return (task->footprint == SHEAF_JOSEPH ? launch<single_cell> : launch<interpolated<Cell>>)(device, task);
 }
 
-template int64_t cone_back_bytes<single_cell>(sheaf_shape);
-template int64_t cone_back_bytes<quad_cell>(sheaf_shape);
+template int64_t cone_back_bytes<single_cell>(sheaf_footprint, sheaf_shape);
+template int64_t cone_back_bytes<quad_cell>(sheaf_footprint, sheaf_shape);
 template sheaf_status cone_back<single_cell>(sheaf_device *, const sheaf_cone_task *);
 template sheaf_status cone_back<quad_cell>(sheaf_device *, const sheaf_cone_task *);

@@ -49,6 +49,44 @@ struct single_cell {
     };
 };
 
+/* A value with its rise to the next bin, so that one load and one multiply-add interpolate along a row. */
+struct alignas(8) sloped_cell {
+    static constexpr int MEMBERS = 1;
+    float value, rise;
+
+    static sheaf_status measure(sheaf_device *, const sheaf_cone_task *, sheaf_box)
+    {
+        return SHEAF_OK;
+    }
+
+    __device__ static float unscale(const sheaf_cone_task &, int)
+    {
+        return 1;
+    }
+
+    /* Interpolates in steps whose results can serve again: along a row to its level, and from that toward another. */
+    struct blend {
+        float across, weight;
+
+        template <typename Cells>
+        __device__ float level(Cells cells, int row) const
+        {
+            const sloped_cell cell = cells(row, 0);
+            return cell.value + across * cell.rise;
+        }
+
+        __device__ static float toward(float own, float other)
+        {
+            return other - own;
+        }
+
+        __device__ void add(float (&sums)[MEMBERS], float own, float change, float distance) const
+        {
+            sums[0] += weight * (own + distance * change);
+        }
+    };
+};
+
 struct quad_cell {
     static constexpr int MEMBERS = SHEAF_CONE_TOGETHER;
     uint2 bits; /* so that it is loaded whole */
@@ -106,7 +144,43 @@ struct quad_cell {
                 samples[pair] = __hfma2(__low2half2(upper), cells[1][0].pair(pair), samples[pair]);
                 samples[pair] = __hfma2(__high2half2(upper), cells[1][1].pair(pair), samples[pair]);
             }
-            /* Multiplying by the identity on a tensor core widens and adds all four in one instruction. */
+            widen(sums, samples);
+        }
+
+        /* The same in the steps of a sloped cell. */
+        struct pairs {
+            __half2 first, second;
+        };
+
+        template <typename Cells>
+        __device__ pairs level(Cells cells, int row) const
+        {
+            const quad_cell left = cells(row, 0), right = cells(row, 1);
+            return {mix(sides, left.pair(0), right.pair(0)), mix(sides, left.pair(1), right.pair(1))};
+        }
+
+        /* A difference would round more. */
+        __device__ static pairs toward(pairs, pairs other)
+        {
+            return other;
+        }
+
+        __device__ void add(float (&sums)[MEMBERS], pairs own, pairs other, float distance) const
+        {
+            const __half2 shares = __floats2half2_rn(distance, 1 - distance);
+            __half2 samples[2] = {mix(shares, other.first, own.first), mix(shares, other.second, own.second)};
+            widen(sums, samples);
+        }
+
+      private:
+        __device__ static __half2 mix(__half2 shares, __half2 first, __half2 second)
+        {
+            return __hfma2(__high2half2(shares), second, __hmul2(__low2half2(shares), first));
+        }
+
+        /* Multiplying by the identity on a tensor core widens and adds all four in one instruction. */
+        __device__ static void widen(float (&sums)[MEMBERS], __half2 (&samples)[2])
+        {
             const int diagonal = sheaf_lane() / 4 - sheaf_lane() % 4 * 2;
             const unsigned identity = diagonal == 0 ? 0x3c00u : diagonal == 1 ? 0x3c000000u : 0;
             asm volatile(
@@ -132,12 +206,12 @@ __device__ void store_sum(const sheaf_cone_task &task, int member, int64_t index
         *target = __fmul_rn(sum, Cell::unscale(task, member)) + (task.part.adding ? *target : 0);
 }
 
-/* For either kind of cell, from cone_forward.cu and cone_back.cu. The bytes follow PEAK_BYTES. */
+/* For single and quad cells, from cone_forward.cu and cone_back.cu. The bytes follow PEAK_BYTES. */
 template <typename Cell>
 int64_t cone_forward_bytes(sheaf_shape largest_input);
 template <typename Cell>
 sheaf_status cone_forward(sheaf_device *device, const sheaf_cone_task *task);
 template <typename Cell>
-int64_t cone_back_bytes(sheaf_shape largest_input);
+int64_t cone_back_bytes(sheaf_footprint footprint, sheaf_shape largest_input);
 template <typename Cell>
 sheaf_status cone_back(sheaf_device *device, const sheaf_cone_task *task);

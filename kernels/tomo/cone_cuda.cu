@@ -18,8 +18,9 @@ sheaf_status add_steep(sheaf_device *device, const sheaf_cone_task *task, bool f
 template <typename Cell>
 int64_t work_bytes(const sheaf_cone_projection *projection)
 {
-    return PEAK_BYTES +
-           (projection->flat.forward ? cone_forward_bytes<Cell> : cone_back_bytes<Cell>)(projection->largest_input);
+    const sheaf_shape input = projection->largest_input;
+    return PEAK_BYTES + (projection->flat.forward ? cone_forward_bytes<Cell>(input)
+                                                  : cone_back_bytes<Cell>(projection->flat.footprint, input));
 }
 
 template <typename Cell>
