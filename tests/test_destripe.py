@@ -107,6 +107,9 @@ def test_the_flat_field_of_the_tooth(data, options, most):
         ((131, 400), (10, 50, 1, 1)),  # across
         ((63, 301), (1, 0.1, 100, -5)),  # none
         ((94, 31), (3, 0.5, 20, 40)),
+        ((45, 130), (3, 0.5, 20, 40)),
+        ((195, 231), (3, 0.5, 20, 40)),  # a card fuses these transforms: of odd lengths,
+        ((200, 1120), (3, 0.5, 20, 40)),  # and of rows that several warps share
         ((1, 50), (1, 0.5, 3, 0)),
         ((50, 1), (1, 0.5, 3, 0)),
     ],
@@ -251,10 +254,11 @@ def test_one_strength_for_the_stack():
     assert abs(own[0] - own[1]).max() > 1e-2
 
 
-def test_each_image_stops_by_itself():
-    stack = striped(count=6, dtype=np.float32)
+@pytest.mark.parametrize(("shape", "stripe"), [((96, 80), "gabor:5,0.5,30,0"), ((199, 205), "dirac:0.1")])
+def test_each_image_stops_by_itself(shape, stripe):
+    stack = striped(shape, count=6, dtype=np.float32)
     stack[2] = np.random.default_rng(0).normal(size=stack.shape[1:])
-    options = "--stripe gabor:5,0.5,30,0 --reference image --gap 1e-4"
+    options = f"--stripe {stripe} --reference image --gap 1e-4"
     together = destriped(stack, f"{options} --batch 4")
     iterations = read("out.h5", "iterations")
     assert len(set(iterations[:4])) > 1

@@ -34,7 +34,7 @@ typedef struct {
 } sheaf_stripe_pass;
 
 /* The columns of a tile, and the rows of a strip that has no basis. */
-int sheaf_stripe_pass_tile(const sheaf_device *device);
+int sheaf_stripe_pass_tile(const sheaf_device *device, int columns);
 int sheaf_stripe_pass_rows(const sheaf_device *device);
 
 sheaf_status sheaf_stripe_pass_run(sheaf_device *device, const sheaf_stripe_pass *pass);
@@ -42,6 +42,12 @@ sheaf_status sheaf_stripe_pass_cuda(sheaf_device *device, const sheaf_stripe_pas
 
 /* A warp, less a lane on either side for the neighbours. */
 enum { SHEAF_CUDA_TILE = 30 };
+
+/* A lane takes two columns if every row starts at an even address. */
+static inline int sheaf_lane_columns(int columns)
+{
+    return columns % 2 ? 1 : 2;
+}
 
 SHEAF_SHARED float sheaf_or_zero(float difference)
 {

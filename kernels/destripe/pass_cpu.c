@@ -158,9 +158,9 @@ SHEAF_VECTORISED static void run_tile(const sheaf_stripe_pass *pass, int image, 
         keep_sums(pass, &at);
 }
 
-int sheaf_stripe_pass_tile(const sheaf_device *device)
+int sheaf_stripe_pass_tile(const sheaf_device *device, int columns)
 {
-    return device->kind == SHEAF_CUDA ? SHEAF_CUDA_TILE : TILE;
+    return device->kind == SHEAF_CUDA ? SHEAF_CUDA_TILE * sheaf_lane_columns(columns) : TILE;
 }
 
 int sheaf_stripe_pass_rows(const sheaf_device *device)

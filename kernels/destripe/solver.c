@@ -1,13 +1,13 @@
 #include "kernels/destripe/solver.h"
 
 #include "kernels/destripe/band.h"
+#include "kernels/destripe/fused.h"
 #include "kernels/destripe/pixel_steps.h"
 #include "kernels/destripe/spectral_steps.h"
 #include "kernels/device/pool.h"
 
 #include <limits.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum { CHECK_EVERY = 5 };
 enum { PIXEL_SLACK, SPECTRAL_SLACK, VARIATION, NOISE_ENERGY, MEASURES };
@@ -15,7 +15,9 @@ enum { PIXEL_SLACK, SPECTRAL_SLACK, VARIATION, NOISE_ENERGY, MEASURES };
 struct sheaf_stripe_solver {
     sheaf_device *device;
     sheaf_pool pool;
-    sheaf_band band; /* on the host */
+    sheaf_band band;              /* on the host */
+    const sheaf_fused_ops *fused; /* or NULL */
+    sheaf_fused_plan plan;
     sheaf_stripe_pixels pixels;
     sheaf_stripe_spectra spectra;
     sheaf_fft *fft;
@@ -32,18 +34,34 @@ static bool is_volume(const sheaf_stripe_solver *solver)
 
 static void lay_out(sheaf_stripe_solver *solver, const sheaf_stripe_grid *grid, int batch)
 {
-    const sheaf_band *band = &solver->band;
+    sheaf_stripe_pass *pass = &solver->pixels.pass;
+    sheaf_stripe_spectra *spectra = &solver->spectra;
     const int *image = grid->image, *size = grid->size, half = size[2] / 2 + 1;
-    const bool banded = band->frequencies > 0;
-    const int strip_rows = banded ? band->strip_rows : sheaf_stripe_pass_rows(solver->device),
-              strips = (int)sheaf_ceil_div(image[1], strip_rows), pitch = banded ? size[2] : 2 * half;
-    solver->spectra = (sheaf_stripe_spectra){banded ? 2 * band->frequencies : size[0] * size[1], half, banded,
-                                             (size[2] - 1) / 2, .scale = 1 / (float)sheaf_voxels(size)};
-    solver->pixels = (sheaf_stripe_pixels){
-        {batch, image[1], image[2], strip_rows, strips,
-         (int)sheaf_ceil_div(image[2], sheaf_stripe_pass_tile(solver->device)), grid->free_boundary, .pitch = pitch,
-         .stride = (int64_t)pitch * (banded ? strips * SHEAF_STRIP_TERMS : solver->spectra.lines)},
-        *grid};
+    int lines = size[0] * size[1];
+    *spectra =
+        (sheaf_stripe_spectra){lines, half, .last_doubled = (size[2] - 1) / 2, .scale = 1 / (float)sheaf_voxels(size)};
+    solver->pixels =
+        (sheaf_stripe_pixels){{batch, image[1], image[2], sheaf_stripe_pass_rows(solver->device),
+                               .tiles = (int)sheaf_ceil_div(image[2], sheaf_stripe_pass_tile(solver->device, image[2])),
+                               grid->free_boundary, .pitch = 2 * half},
+                              *grid};
+    if (solver->band.frequencies > 0) {
+        spectra->paired = true;
+        spectra->lines = 2 * solver->band.frequencies;
+        pass->strip_rows = solver->band.strip_rows;
+        pass->pitch = size[2];
+        lines = solver->band.strips * SHEAF_STRIP_TERMS;
+    } else if (solver->fused) {
+        spectra->transposed = true;
+        spectra->lines = half;
+        spectra->columns = size[1];
+        pass->strip_rows = solver->plan.strip_rows;
+        pass->tiles = solver->plan.tiles;
+        pass->pitch = 2 * (int)sheaf_round_up(half, SHEAF_FUSED_SQUARE);
+        lines = (int)sheaf_round_up(image[1] + 1, SHEAF_FUSED_SQUARE);
+    }
+    pass->strips = (int)sheaf_ceil_div(image[1], pass->strip_rows);
+    pass->stride = (int64_t)pass->pitch * lines;
 }
 
 static int64_t dual_pairs(const sheaf_stripe_solver *solver)
@@ -67,7 +85,7 @@ static sheaf_status take_memory(sheaf_stripe_solver *solver)
     SHEAF_POOL_NEW(pool, &pass->stripes, batch * pass->stride);
     SHEAF_POOL_NEW(pool, &pass->divergence, batch * pass->stride);
     SHEAF_POOL_NEW(pool, &pass->sums, batch * pass->strips * pass->tiles);
-    SHEAF_POOL_NEW(pool, &solver->spectra.values, solver->spectra.paired ? values : 0);
+    SHEAF_POOL_NEW(pool, &solver->spectra.values, solver->spectra.paired || solver->fused ? values : 0);
     SHEAF_POOL_NEW(pool, &solver->spectra.memory, values);
     SHEAF_POOL_NEW(pool, &solver->spectra.noise, values);
     SHEAF_POOL_NEW(pool, &solver->totals.planes, batch * MEASURES);
@@ -76,14 +94,16 @@ static sheaf_status take_memory(sheaf_stripe_solver *solver)
     return pool->status;
 }
 
-/* A band takes less. Beside the pool are the powers, and as much again as cuFFT transforms. */
+/* A band takes less. Beside the pool are the powers, and as much again as cuFFT transforms. Fused transforms take that
+ * for their values instead, and a little along each side. */
 int64_t sheaf_stripe_solver_bytes(const sheaf_device *device, const sheaf_stripe_grid *grid, int batch)
 {
     sheaf_stripe_solver solver = {(sheaf_device *)device};
     lay_out(&solver, grid, batch);
     take_memory(&solver);
-    return solver.pool.bytes +
-           (1 + (device->kind == SHEAF_CUDA) * batch) * spectrum_values(&solver) * (int64_t)sizeof(sheaf_pair);
+    const int64_t sides = ((int64_t)grid->size[1] + grid->size[2]) * 2 * SHEAF_FUSED_SQUARE;
+    const int64_t on_card = device->kind == SHEAF_CUDA ? batch * (spectrum_values(&solver) + sides) : 0;
+    return solver.pool.bytes + (spectrum_values(&solver) + on_card) * (int64_t)sizeof(sheaf_pair);
 }
 
 int64_t sheaf_stripe_solver_host_bytes(const sheaf_stripe_grid *grid)
@@ -91,40 +111,25 @@ int64_t sheaf_stripe_solver_host_bytes(const sheaf_stripe_grid *grid)
     return sheaf_voxels(grid->size) * (int64_t)(sizeof(double) + sizeof(float));
 }
 
-/* The line of the whole spectrum that a line of the solver's stands for. */
-static int64_t whole_line(const sheaf_stripe_solver *solver, int line)
+static const sheaf_fused_ops *plan_fusion(const sheaf_device *device, const sheaf_stripe_grid *grid, int batch,
+                                          sheaf_fused_plan *plan)
 {
+    const sheaf_fused_ops *fused = SHEAF_IF_CUDA(&sheaf_fused_cuda);
+    return fused && device->kind == SHEAF_CUDA && fused->plan(device, grid, batch, plan) ? fused : NULL;
+}
+
+/* As sheaf_spectra_fill takes it. */
+static sheaf_status find_order(sheaf_stripe_solver *solver, int *order)
+{
+    const sheaf_stripe_spectra *spectra = &solver->spectra;
     const int rows = solver->pixels.grid.size[1];
-    return !solver->spectra.paired ? line : line % 2 ? (rows - line / 2) % rows : line / 2;
-}
-
-static sheaf_status copy_power(sheaf_stripe_solver *solver, const float *power, const float **copy)
-{
-    const int64_t columns = solver->spectra.columns;
-    float *lines = NULL;
-    SHEAF_CHECK(solver->spectra.paired ? SHEAF_NEW(&lines, spectrum_values(solver)) : SHEAF_OK);
-    for (int line = 0; lines && line < solver->spectra.lines; line++)
-        memcpy(lines + line * columns, power + whole_line(solver, line) * columns, (size_t)columns * sizeof *lines);
-    SHEAF_POOL_COPY(&solver->pool, copy, lines ? lines : power, spectrum_values(solver));
-    free(lines);
-    return solver->pool.status;
-}
-
-static sheaf_status copy_responses(sheaf_stripe_solver *solver)
-{
-    const sheaf_stripe_grid *grid = &solver->pixels.grid;
-    sheaf_stripe_spectra *spectra = &solver->spectra;
-    float *responses = NULL;
-    SHEAF_CHECK(SHEAF_NEW(&responses, spectra->lines + spectra->columns));
+    if (solver->fused)
+        return solver->fused->arrange(&solver->plan, &solver->pool, order, order + spectra->lines);
     for (int line = 0; line < spectra->lines; line++)
-        responses[line] = (float)(sheaf_difference_response(grid, 0, (int)(whole_line(solver, line) / grid->size[1])) +
-                                  sheaf_difference_response(grid, 1, (int)(whole_line(solver, line) % grid->size[1])));
+        order[line] = !spectra->paired ? line : line % 2 ? (rows - line / 2) % rows : line / 2;
     for (int column = 0; column < spectra->columns; column++)
-        responses[spectra->lines + column] = (float)sheaf_difference_response(grid, 2, column);
-    SHEAF_POOL_COPY(&solver->pool, &spectra->line_responses, responses, spectra->lines);
-    SHEAF_POOL_COPY(&solver->pool, &spectra->column_responses, responses + spectra->lines, spectra->columns);
-    free(responses);
-    return solver->pool.status;
+        order[spectra->lines + column] = column;
+    return SHEAF_OK;
 }
 
 static sheaf_status plan_transforms(sheaf_stripe_solver *solver)
@@ -154,6 +159,7 @@ sheaf_status sheaf_stripe_solver_create(sheaf_device *device, const sheaf_stripe
     sheaf_status status = SHEAF_OK;
     const sheaf_stripe_grid grid = sheaf_stripe_grid_of(model);
     float *powers[SHEAF_POWERS] = {0};
+    int *order = NULL;
     SHEAF_CHECK(SHEAF_NEW(result, 1));
     sheaf_stripe_solver *solver = *result;
     solver->device = solver->pool.device = device;
@@ -165,13 +171,15 @@ sheaf_status sheaf_stripe_solver_create(sheaf_device *device, const sheaf_stripe
         device->ops->allocate_pinned((int64_t)MEASURES * batch * (int64_t)sizeof(double), (void **)&solver->measures));
     SHEAF_TRY(sheaf_stripe_powers(model, &grid, powers));
     SHEAF_TRY(sheaf_band_find(&grid, powers, &solver->band));
+    solver->fused = solver->band.frequencies == 0 ? plan_fusion(device, &grid, batch, &solver->plan) : NULL;
     lay_out(solver, &grid, batch);
     SHEAF_TRY(take_memory(solver));
-    for (int part = 0; part < SHEAF_POWERS && powers[part]; part++)
-        SHEAF_TRY(copy_power(solver, powers[part], &solver->spectra.powers[part]));
-    SHEAF_TRY(copy_responses(solver));
-    SHEAF_TRY(plan_transforms(solver));
+    SHEAF_TRY(SHEAF_NEW(&order, solver->spectra.lines + solver->spectra.columns));
+    SHEAF_TRY(find_order(solver, order));
+    SHEAF_TRY(sheaf_spectra_fill(&solver->spectra, &grid, order, powers, &solver->pool));
+    SHEAF_TRY(solver->fused ? SHEAF_OK : plan_transforms(solver));
 done:
+    free(order);
     for (int part = 0; part < SHEAF_POWERS; part++)
         free(powers[part]);
     return status;
@@ -207,7 +215,8 @@ static sheaf_status pass_over_pixels(sheaf_stripe_solver *solver)
         SHEAF_CHECK(sheaf_volume_advance(solver->device, &solver->pixels, image_extent(solver)));
         return sheaf_volume_diverge(solver->device, &solver->pixels, image_extent(solver));
     }
-    SHEAF_CHECK(sheaf_stripe_pass_run(solver->device, pass));
+    SHEAF_CHECK(solver->fused ? solver->fused->pass(solver->device, &solver->plan, pass)
+                              : sheaf_stripe_pass_run(solver->device, pass));
     sheaf_pair *old = pass->dual;
     pass->dual = pass->next_dual;
     pass->next_dual = old;
@@ -221,6 +230,8 @@ static sheaf_status analyse(sheaf_stripe_solver *solver)
     const sheaf_stripe_pass *pass = &solver->pixels.pass;
     const sheaf_extent image = image_extent(solver);
     const int columns = solver->pixels.grid.size[2];
+    if (solver->fused)
+        return pass->measures ? solver->fused->analyse(device, &solver->plan, pass, spectra) : SHEAF_OK;
     if (spectra->paired) {
         SHEAF_CHECK(device->ops->multiply(device, &(sheaf_product){solver->analysis, pass->divergence,
                                                                    (float *)spectra->values, pass->count,
@@ -241,6 +252,8 @@ static sheaf_status synthesise(sheaf_stripe_solver *solver)
     sheaf_device *device = solver->device;
     const sheaf_stripe_spectra *spectra = &solver->spectra;
     sheaf_stripe_pass *pass = &solver->pixels.pass;
+    if (solver->fused)
+        return solver->fused->filter(device, &solver->plan, pass, spectra);
     sheaf_extent extent = spectral_extent(solver);
     extent.lines /= 1 + spectra->paired;
     SHEAF_CHECK((spectra->paired ? sheaf_band_filter : sheaf_spectra_filter)(device, spectra, extent));
@@ -309,6 +322,8 @@ static sheaf_status judge(sheaf_stripe_solver *solver, const sheaf_stripe_rule *
     if (*solving == before)
         return SHEAF_OK;
     SHEAF_CHECK(send_states(solver));
+    if (solver->fused)
+        return solver->fused->settle(solver->device, &solver->plan, &solver->pixels.pass);
     return sheaf_settle_stripes(solver->device, &solver->pixels, image_extent(solver));
 }
 
