@@ -97,7 +97,7 @@ static double rest_at_known_noise(const lgcp_trial *given)
     enum { X = 144, Y = 192, Z = 144, FIELDS = 3, CELLS = X * Y * Z };
     sheaf_device *device = given->worker.device;
     const lgcp_workspace *space = &given->dynamics.space;
-    sheaf_fft *planes = NULL;
+    sheaf_fft *planes = NULL, *depth = NULL;
     float *noise = NULL;
     double energy = 0;
     assert_ok(SHEAF_NEW(&noise, 2 * space->modes));
@@ -109,10 +109,13 @@ static double rest_at_known_noise(const lgcp_trial *given)
     }
     upload(given, space->resting, (sheaf_pair *)noise);
     assert_ok(device->ops->fft_create(device, &(sheaf_fft_shape){Z * FIELDS, 2, {Y, X}, true}, &planes));
+    assert_ok(device->ops->fft_create(
+        device, &(sheaf_fft_shape){FIELDS * space->work.plane_modes, 1, {Z}, .interleaved = true}, &depth));
     assert_ok(device->ops->fft_run(device, planes, (float *)space->resting, false));
-    assert_ok(device->ops->fft_run(device, space->depth_fft, (float *)space->resting, false));
+    assert_ok(device->ops->fft_run(device, depth, (float *)space->resting, false));
     assert_ok(device->ops->wait(device));
     device->ops->fft_destroy(planes);
+    device->ops->fft_destroy(depth);
     free(noise);
     return energy;
 }

@@ -4,7 +4,7 @@ import signal
 from pathlib import Path
 
 import pytest
-from foci import PLANE, QUICK, contents, point_rows, study_rows, write_table
+from foci import PLANE, QUICK, contents, point_rows, study_rows, write_brain, write_table
 from launcher import finish, read, refusal, run, start, stop_at_checkpoint
 
 MODEL = f"lgcp points.csv --studies studies.csv {PLANE} --spatial task,age --regions regions.csv --field-draws 3"
@@ -50,6 +50,20 @@ def test_a_split_changes_only_the_rounding(ranks, options, collectives, on_gpu):
         assert read("split.h5", path) == pytest.approx(read("alone.h5", path), rel=1e-3, abs=1e-4)
     if not options:
         assert read("split.h5", "posterior/alpha") == pytest.approx(read("alone.h5", "posterior/alpha"), rel=1e-3)
+
+
+def test_a_volume_is_the_same_when_extended_and_nearly_so_when_split():
+    """A card has kernels of its own for volumes."""
+    write_brain()
+    write_table("foci.csv", [["study", *"xyz"]] + [[f"s{i % 12}", i % 19 - 9, i % 23 - 11, i % 7] for i in range(90)])
+    command = "lgcp foci.csv --mask mask.nii.gz --studies studies.csv --spatial task,age --warmup 20 --trajectory 0.05"
+    run(f"{command} --chains 2 --draws 6 -o alone.h5")
+    run(f"{command} --chains 2 --draws 3 -o first.h5", ranks=2)
+    run("lgcp --extend first.h5 -o second.h5")
+    assert contents("second.h5") == contents("alone.h5")
+    assert "studies split among" in run(f"{command} --chains 2 --draws 6 --split studies -o split.h5", ranks=3).stderr
+    for path in "posterior/beta", "posterior/rho", "posterior/alpha", "sample_stats/lp", "maps/mean":
+        assert read("split.h5", path) == pytest.approx(read("alone.h5", path), rel=1e-3, abs=1e-4, nan_ok=True)
 
 
 @pytest.mark.parametrize("how", [signal.SIGUSR1, signal.SIGKILL])

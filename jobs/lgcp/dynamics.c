@@ -33,6 +33,21 @@ static sheaf_status transform(const lgcp_dynamics *dynamics, bool inverse)
     return SHEAF_OK;
 }
 
+static sheaf_status weigh_studies(sheaf_device *device, const sheaf_lgcp *work)
+{
+    SHEAF_CHECK(sheaf_lgcp_expect(device, work, in_a_line(work->studies)));
+    SHEAF_CHECK(sheaf_lgcp_weigh(device, work, in_a_line(work->effects ? work->publications : 0)));
+    return sheaf_lgcp_pull(device, work, (sheaf_extent){1, work->columns + work->groups, work->studies});
+}
+
+static sheaf_status sum_residuals(const lgcp_dynamics *dynamics)
+{
+    const sheaf_lgcp *work = &dynamics->space.work;
+    const int64_t unused = work->rasters ? 0 : work->cells;
+    return sheaf_team_sum(dynamics->worker.team, work->residuals + unused, SHEAF_FLOAT32,
+                          (int64_t)(1 + work->fields) * work->cells + work->columns - unused);
+}
+
 static sheaf_status find_residuals(const lgcp_dynamics *dynamics)
 {
     sheaf_device *device = dynamics->worker.device;
@@ -42,19 +57,30 @@ static sheaf_status find_residuals(const lgcp_dynamics *dynamics)
         device, work,
         (sheaf_extent){1, (int)sheaf_ceil_div((int64_t)work->chunks * work->bundles, SHEAF_LGCP_RUN), SHEAF_LGCP_RUN}));
     SHEAF_CHECK(sheaf_lgcp_add_chunks(device, work, (sheaf_extent){1, work->groups, work->chunks}));
-    SHEAF_CHECK(sheaf_lgcp_expect(device, work, in_a_line(work->studies)));
-    SHEAF_CHECK(sheaf_lgcp_weigh(device, work, in_a_line(work->effects ? work->publications : 0)));
-    SHEAF_CHECK(sheaf_lgcp_pull(device, work, (sheaf_extent){1, work->columns + work->groups, work->studies}));
+    SHEAF_CHECK(weigh_studies(device, work));
     SHEAF_CHECK(work->fields ? device->ops->clear(device, work->spectra, spectrum_bytes(dynamics)) : SHEAF_OK);
     SHEAF_CHECK((work->quads == 1 ? sheaf_lgcp_residuals_of_few : sheaf_lgcp_residuals_of_many)(
         device, work,
         (sheaf_extent){1, (int)sheaf_ceil_div(work->cells, 2 * (int64_t)SHEAF_LGCP_RUN), SHEAF_LGCP_RUN}));
     if (dynamics->worker.size == 1)
         return SHEAF_OK;
-    const int64_t unused = work->rasters ? 0 : work->cells;
-    SHEAF_CHECK(sheaf_team_sum(dynamics->worker.team, work->residuals + unused, SHEAF_FLOAT32,
-                               (int64_t)(1 + work->fields) * work->cells + work->columns - unused));
+    SHEAF_CHECK(sum_residuals(dynamics));
     return sheaf_lgcp_lay_residuals(device, work, lgcp_over_cells(work, work->fields));
+}
+
+static sheaf_status find_fused_gradient(const lgcp_dynamics *dynamics)
+{
+    sheaf_device *device = dynamics->worker.device;
+    const sheaf_lgcp *work = &dynamics->space.work;
+    const sheaf_lgcp_fused_ops *fused = dynamics->space.fused;
+    SHEAF_CHECK(fused->find_fields(device, work));
+    SHEAF_CHECK(fused->integrate(device, work));
+    SHEAF_CHECK(
+        (sheaf_study_bytes(work) <= SHEAF_LGCP_STUDY_ROOM ? fused->weigh_studies : weigh_studies)(device, work));
+    SHEAF_CHECK(fused->find_residuals(device, work));
+    SHEAF_CHECK(dynamics->worker.size > 1 ? sum_residuals(dynamics) : SHEAF_OK);
+    SHEAF_CHECK(sheaf_lgcp_correlate(device, work, lgcp_over_cells(work, work->rasters)));
+    return fused->transform_residuals(device, work);
 }
 
 /* Leaves all that the next kick needs. */
@@ -62,6 +88,8 @@ static sheaf_status find_gradient(const lgcp_dynamics *dynamics)
 {
     sheaf_device *device = dynamics->worker.device;
     const sheaf_lgcp *work = &dynamics->space.work;
+    if (dynamics->space.fused)
+        return find_fused_gradient(dynamics);
     SHEAF_CHECK(sheaf_lgcp_colour(device, work, lgcp_over_modes(work)));
     SHEAF_CHECK(transform(dynamics, true));
     SHEAF_CHECK(find_residuals(dynamics));
@@ -72,11 +100,11 @@ static sheaf_status find_gradient(const lgcp_dynamics *dynamics)
 static sheaf_status move(const lgcp_dynamics *dynamics)
 {
     const sheaf_lgcp *work = &dynamics->space.work;
-    const sheaf_extent modes = lgcp_over_modes(work);
-    SHEAF_CHECK(sheaf_lgcp_move_fields(dynamics->worker.device, work, modes));
-    return sheaf_lgcp_move_scalars(
-        dynamics->worker.device, work,
-        (sheaf_extent){1, dynamics->model->parameter_count, (int)sheaf_max(modes.lines, work->cell_lines)});
+    if (dynamics->space.fused)
+        return dynamics->space.fused->move(dynamics->worker.device, work);
+    SHEAF_CHECK(sheaf_lgcp_move_fields(dynamics->worker.device, work, lgcp_over_modes(work)));
+    return sheaf_lgcp_move_scalars(dynamics->worker.device, work,
+                                   (sheaf_extent){1, dynamics->model->parameter_count, sheaf_most_terms(work)});
 }
 
 static sheaf_status take_step(void *dynamics)

@@ -3,14 +3,16 @@
 
 #include "jobs/lgcp/model.h"
 #include "kernels/device/pool.h"
+#include "kernels/lgcp/fused.h"
 #include "mpi/phase.h"
 
 typedef struct {
     sheaf_pool pool;
     sheaf_lgcp work;
-    sheaf_range publications; /* this rank's */
-    int64_t modes;            /* of all fields */
-    sheaf_pair *resting;      /* q before the path in hand */
+    sheaf_range publications;          /* this rank's */
+    int64_t modes;                     /* of all fields */
+    sheaf_pair *resting;               /* q before the path in hand */
+    const sheaf_lgcp_fused_ops *fused; /* where that can be used, and otherwise there are */
     sheaf_fft *plane_fft, *depth_fft;
     double *totals, *line_totals; /* room for LGCP_TOTALS, and for the lines of any SHEAF_SUM */
 } lgcp_workspace;

@@ -9,15 +9,20 @@ SHEAF_INLINED float *sheaf_real_at(const sheaf_lgcp *work, int field, int cell)
     return work->fields ? (float *)work->spectra + work->places[cell] + (int64_t)field * 2 * work->plane_modes : NULL;
 }
 
+SHEAF_INLINED float sheaf_with_rasters(const sheaf_lgcp *work, int cell, float exponent)
+{
+    for (int64_t raster = 0; raster < work->rasters; raster++)
+        exponent += (float)M_LOG2E * (float)work->scalars[work->columns + raster].position *
+                    work->raster_values[raster * work->cells + cell];
+    return exponent;
+}
+
 SHEAF_MAP(sheaf_lgcp_gather, sheaf_lgcp)
 {
     const int cell = sheaf_lgcp_cell(at);
     if (cell >= work->cells)
         return;
-    float offset = work->log_volumes[cell];
-    for (int64_t raster = 0; raster < work->rasters; raster++)
-        offset += (float)M_LOG2E * (float)work->scalars[work->columns + raster].position *
-                  work->raster_values[raster * work->cells + cell];
+    const float offset = sheaf_with_rasters(work, cell, work->log_volumes[cell]);
     for (int quad = 0; quad < work->quads; quad++) {
         sheaf_quad exponents = {{offset}};
         float g[4];

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/device/random.h"
-#include "kernels/lgcp/state.h"
+#include "kernels/lgcp/modes.h"
 
 enum { SHEAF_ORBIT = 4 };
 
@@ -52,16 +52,7 @@ SHEAF_INLINED void sheaf_orbit_store(const sheaf_orbit *orbit, const sheaf_pair 
 SHEAF_INLINED sheaf_pair sheaf_orbit_root(const sheaf_lgcp *work, const sheaf_blend *blend, const sheaf_orbit *orbit)
 {
     const sheaf_pair *entry = work->table + (int64_t)blend->node * work->octant + orbit->octant;
-    const sheaf_pair lower = entry[0], upper = entry[work->octant];
-    const sheaf_pair root = {
-        blend->value[0] * lower.x + blend->value[1] * lower.y + blend->value[2] * upper.x + blend->value[3] * upper.y,
-        blend->slope[0] * (upper.x - lower.x) + blend->slope[1] * lower.y + blend->slope[2] * upper.y};
-    return root;
-}
-
-SHEAF_INLINED void sheaf_add_times(sheaf_pair *target, float factor, sheaf_pair value)
-{
-    target->x += factor * value.x, target->y += factor * value.y;
+    return sheaf_blended_root(blend, entry[0], entry[work->octant]);
 }
 
 SHEAF_MAP(sheaf_lgcp_colour, sheaf_lgcp)
@@ -79,10 +70,10 @@ SHEAF_MAP(sheaf_lgcp_colour, sheaf_lgcp)
 
 SHEAF_INLINED void sheaf_keep_range_term(const sheaf_lgcp *work, sheaf_index at, double total)
 {
-    work->range_terms[at.plane * work->mode_lines + at.line] = total;
+    work->range_terms[at.plane * work->range_parts + at.line] = total;
 }
 
-/* Kicks by the transformed residuals, and then follows the prior exactly. The sum is by Parseval's theorem. */
+/* The sum is by Parseval's theorem. */
 SHEAF_LINE_SUM(sheaf_lgcp_move_fields, sheaf_lgcp, sheaf_keep_range_term)
 {
     const sheaf_orbit orbit = sheaf_orbit_at(work, at);
@@ -97,10 +88,7 @@ SHEAF_LINE_SUM(sheaf_lgcp_move_fields, sheaf_lgcp, sheaf_keep_range_term)
     SHEAF_UNROLLED
     for (int image = 0; image < SHEAF_ORBIT; image++) {
         product += residuals[image].x * q[image].x + residuals[image].y * q[image].y;
-        sheaf_add_times(p + image, motion.kick * blend.sigma * root.x, residuals[image]);
-        sheaf_add_times(q + image, motion.tangent, p[image]);
-        sheaf_add_times(p + image, -motion.sine, q[image]);
-        sheaf_add_times(q + image, motion.tangent, p[image]);
+        sheaf_move_mode(&motion, motion.kick * blend.sigma * root.x, residuals[image], q + image, p + image);
     }
     sheaf_orbit_store(&orbit, q, work->q);
     sheaf_orbit_store(&orbit, p, work->p);
@@ -192,11 +180,14 @@ SHEAF_INLINED void sheaf_move_scalar(const sheaf_lgcp *work, sheaf_index at, dou
 /* Over {1, scalars, the most terms of any}. */
 SHEAF_LINE_SUM(sheaf_lgcp_move_scalars, sheaf_lgcp, sheaf_move_scalar)
 {
-    const int coefficient = at.line - work->columns, field = coefficient - work->rasters - work->fields,
-              lines = work->mode_lines;
-    if (field >= 0)
-        return at.column < lines ? work->range_terms[field * lines + at.column] : 0;
-    if (coefficient >= 0)
-        return at.column < work->cell_lines ? work->cell_terms[coefficient * work->cell_lines + at.column] : 0;
+    const int raster = at.line - work->columns, sigma = raster - work->rasters, rho = sigma - work->fields;
+    if (rho >= 0)
+        return at.column < work->range_parts ? work->range_terms[rho * work->range_parts + at.column] : 0;
+    if (sigma >= 0)
+        return at.column < work->sigma_parts
+                   ? work->cell_terms[work->rasters * work->cell_lines + sigma * work->sigma_parts + at.column]
+                   : 0;
+    if (raster >= 0)
+        return at.column < work->cell_lines ? work->cell_terms[raster * work->cell_lines + at.column] : 0;
     return at.column == 0 ? work->residuals[(int64_t)(1 + work->fields) * work->cells + at.line] : 0;
 }

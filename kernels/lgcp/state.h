@@ -51,6 +51,20 @@ typedef struct {
     const sheaf_link *links;
 } sheaf_links;
 
+/* A side of the torus as the product of two radices. */
+typedef struct {
+    int outer, inner;
+    int per_outer; /* 2^16 / outer, rounded up */
+} sheaf_radices;
+
+/* For the transforms of fused.h. */
+typedef struct {
+    sheaf_radices axes[3];
+    int planes, pairs; /* of the mask's box; and half its rows, rounded up */
+    int pair_pitch;
+    const int *first_cells; /* [planes + 1] */
+} sheaf_lgcp_volume;
+
 typedef struct {
     int fields, columns, rasters;
     sheaf_scalar *scalars;
@@ -61,26 +75,30 @@ typedef struct {
     int octant, octant_plane;
     int pieces, piece; /* a plane of the octant is cut into pieces, which are a step's lines */
     int mode_lines;
+    sheaf_lgcp_volume volume;
     sheaf_nodes nodes;
     const sheaf_pair *table;
     sheaf_pair *q, *p, *spectra; /* the last is transformed in place */
-    double *range_terms;         /* [field][line] of the gradient by log rho */
+    double *range_terms;         /* [field][range_parts] of the gradient by log rho */
+    int range_parts;
 
     int cells, cell_lines, quads;
-    const int *places;                        /* in a real plane of field 0, among the spectra's floats */
+    const int *places;                        /* of field 0 among the spectra's floats, or see sheaf_volume_place */
     const float *log_volumes, *raster_values; /* base 2, over the largest; [raster][cell] */
     double log_volume;                        /* of the largest */
     float *g;                                 /* [field][cell] */
     sheaf_quad *exponents;                    /* [cell][quads], base 2: of volume and rasters, and then each sigma g */
     const float *counts;                      /* [1 + field][cell]: of points, and then T */
     float *residuals;                         /* the same, less what is expected; and then the gradient by beta */
-    double *cell_terms;                       /* [raster or field][line] of the gradient by its coefficient */
+    double *cell_terms;                       /* of the gradients: [raster][cell line], and [field][sigma_parts] */
+    int sigma_parts;
 
     int groups, bundles, chunks; /* the last bundle is filled up with rows of zeros */
     sheaf_quad *rows;            /* [group][quads]: W, and then the spatial covariates */
     float *chunk_sums;           /* [group][chunk] */
     double *integrals;           /* S */
     sheaf_links by_study, by_group;
+    int links;
 
     int studies, publications;          /* this rank's, with each publication's studies together */
     double kappa;                       /* 0 for no publication effects */
@@ -93,6 +111,12 @@ typedef struct {
 SHEAF_SHARED const sheaf_scalar *sheaf_lgcp_sigma(const sheaf_lgcp *work, int field)
 {
     return work->scalars + work->columns + work->rasters + field;
+}
+
+/* Of the gradient by any scalar. */
+SHEAF_SHARED int sheaf_most_terms(const sheaf_lgcp *work)
+{
+    return (int)sheaf_max(work->range_parts, sheaf_max(work->sigma_parts, work->cell_lines));
 }
 
 SHEAF_SHARED int sheaf_lgcp_cell(sheaf_index at)
