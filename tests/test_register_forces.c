@@ -215,10 +215,11 @@ static void pull_of_bhattacharyya(void **state)
     check_table(*state, SHEAF_BHATTACHARYYA, 0.99);
 }
 
+static const double SIGMAS[] = {0, 0.4, 0.7, 1, 1.5, 3};
+
 /* With no velocity, the elastic step is a blur of the field. */
 static void blurs_of_every_radius_and_border(void **state)
 {
-    static const double sigmas[] = {0, 0.4, 0.7, 1, 1.5, 3};
     trial *own = *state;
     sheaf_registrar *registrar = own->registrar;
     float *still = registrar->velocity;
@@ -226,16 +227,56 @@ static void blurs_of_every_radius_and_border(void **state)
     assert_ok(own->device->ops->clear(own->device, still, sizeof own->moving));
     assert_ok(own->device->ops->clear(own->device, registrar->scores, sizeof(sheaf_score)));
     assert_ok(sheaf_device_copy_now(own->device, registrar->pairing.field[2], own->moving, sizeof own->moving));
-    for (int choice = 0; choice < 2 * SHEAF_COUNT(sigmas); choice++) {
+    for (int choice = 0; choice < 2 * SHEAF_COUNT(SIGMAS); choice++) {
         sheaf_blur blur = sheaf_registrar_blur(registrar, registrar->scores);
         blur.repeats_border = choice % 2;
         for (int axis = 0; axis < 3; axis++)
-            sheaf_blur_gaussian(&blur, axis, sigmas[choice / 2] * (1 - 0.1 * axis));
+            sheaf_blur_gaussian(&blur, axis, SIGMAS[choice / 2] * (1 - 0.1 * axis));
         assert_ok(sheaf_flow_elastic(own->device, &flow, &blur));
         const float *fetched = fetch(own, registrar->pairing.spare[2], VOXELS);
         for (int index = 0; index < VOXELS; index += blur.radius + 1)
             assert_true(fabs(fetched[index] - blurred(&blur, own->w, index)) < 1e-6);
     }
+}
+
+static void a_plain_velocity_is_the_blurred_force(void **state)
+{
+    static double forces[VOXELS];
+    trial *own = *state;
+    sheaf_registrar *registrar = own->registrar;
+    float *velocity = registrar->velocity;
+    const sheaf_flow flow = {registrar->pairing, {velocity, velocity + VOXELS, velocity + 2 * (int64_t)VOXELS}};
+    assert_ok(sheaf_device_copy_now(own->device, flow.pairing.pull, own->fixed, sizeof own->fixed));
+    assert_ok(sheaf_device_copy_now(own->device, flow.pairing.warped, own->moving, sizeof own->moving));
+    for (int choice = 0; choice < 3 * SHEAF_COUNT(SIGMAS); choice++) {
+        const int along = choice % 3;
+        sheaf_blur blur = sheaf_registrar_blur(registrar, registrar->scores);
+        for (int axis = 0; axis < 3; axis++)
+            sheaf_blur_gaussian(&blur, axis, SIGMAS[choice / 3] * (1 - 0.1 * axis));
+        for (int index = 0; index < VOXELS; index++) {
+            const sheaf_site site = sheaf_site_in_line(SIZE, (sheaf_index){0, index / X, index % X});
+            forces[index] =
+                own->f[index] / 2 *
+                (own->w[sheaf_neighbour(SIZE, site, along, true)] - own->w[sheaf_neighbour(SIZE, site, along, false)]);
+        }
+        assert_ok(sheaf_flow_fluid(own->device, &flow, &blur));
+        const float *fetched = fetch(own, flow.velocity[along], VOXELS);
+        for (int index = 0; index < VOXELS; index += 2 * blur.radius + 1)
+            assert_true(fabs(fetched[index] - blurred(&blur, forces, index)) < 1e-6);
+    }
+}
+
+/* By the spare field, so at the end of an elastic step. */
+static void assert_is_warped(trial *own)
+{
+    static float left[VOXELS];
+    sheaf_pairing pairing = own->registrar->pairing;
+    memcpy(left, fetch(own, pairing.warped, VOXELS), sizeof left);
+    memcpy(pairing.field, pairing.spare, sizeof pairing.field);
+    assert_ok(sheaf_pairing_warp(own->device, &pairing, sheaf_extent_of(SIZE)));
+    const float *expected = fetch(own, pairing.warped, VOXELS);
+    for (int index = 0; index < VOXELS; index++)
+        assert_true(fabsf(left[index] - expected[index]) < 1e-5);
 }
 
 /* u(x) = Kx, so that d + u(x + d) = d + K(x + d) away from the border. */
@@ -245,7 +286,7 @@ static void a_step_is_composed_onto_the_field(void **state)
                        slopes[3][3] = {{0.1f, 0, 0.02f}, {-0.05f, 0.2f, 0}, {0.03f, 0.07f, -0.1f}};
     trial *own = *state;
     sheaf_registrar *registrar = own->registrar;
-    sheaf_flow flow = {registrar->pairing, .step = 0.5f, .floor = 1, .score = registrar->scores};
+    sheaf_flow flow = {registrar->pairing, .step = 0.5f, .floor = 1, .score = registrar->scores, sheaf_bounds_of(SIZE)};
     sheaf_blur none = sheaf_registrar_blur(registrar, registrar->scores);
     assert_ok(sheaf_device_copy_now(own->device, registrar->scores, &(sheaf_score){.peak = sheaf_float_bits(25)},
                                     sizeof(sheaf_score)));
@@ -263,12 +304,17 @@ static void a_step_is_composed_onto_the_field(void **state)
         assert_ok(
             sheaf_device_copy_now(own->device, flow.pairing.field[axis], own->fetched + VOXELS, sizeof own->moving));
     }
-    assert_ok(sheaf_flow_elastic(own->device, &flow, &none));
-    for (int axis = 0; axis < 3; axis++) {
-        const double expected =
-            velocity[axis] / 10 + slopes[axis][0] * 33.3 + slopes[axis][1] * 16.6 + slopes[axis][2] * 5;
-        assert_true(
-            fabs(fetch(own, flow.pairing.spare[axis], VOXELS)[sheaf_site_of(SIZE, 33, 17, 5).index] - expected) < 1e-5);
+    /* A card has other ways for other radii, though the weights there are 0. */
+    for (; none.radius <= SHEAF_WIDEST_BLUR; none.radius++) {
+        assert_ok(own->device->ops->clear(own->device, registrar->spare, 3 * (int64_t)sizeof own->moving));
+        assert_ok(sheaf_flow_elastic(own->device, &flow, &none));
+        for (int axis = 0; axis < 3; axis++) {
+            const double expected =
+                velocity[axis] / 10 + slopes[axis][0] * 33.3 + slopes[axis][1] * 16.6 + slopes[axis][2] * 5;
+            assert_true(fabs(fetch(own, flow.pairing.spare[axis], VOXELS)[sheaf_site_of(SIZE, 33, 17, 5).index] -
+                             expected) < 1e-5);
+        }
+        assert_is_warped(own);
     }
 }
 
@@ -279,6 +325,7 @@ int main(void)
         cmocka_unit_test_setup_teardown(pull_of_mutual_information, set_up, tear_down),
         cmocka_unit_test_setup_teardown(pull_of_bhattacharyya, set_up, tear_down),
         cmocka_unit_test_setup_teardown(blurs_of_every_radius_and_border, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(a_plain_velocity_is_the_blurred_force, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_step_is_composed_onto_the_field, set_up, tear_down),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -60,7 +60,7 @@ static void filter_plane(const sheaf_blur *blur, const sheaf_blur_lines *lines, 
     const int64_t pitch = width + 2 * MARGIN;
     float *drawn = own + (int64_t)height * span;
     for (int64_t y = 0; y < height; y++) {
-        lines->source(lines->work, sheaf_site_of(blur->size, 0, (int)y, z), width, drawn + MARGIN, pitch);
+        lines->source(lines->work, blur->size, sheaf_site_of(blur->size, 0, (int)y, z), drawn + MARGIN, pitch);
         for (int64_t channel = 0; channel < lines->channels; channel++) {
             float *line = drawn + channel * pitch;
             for (int x = 0; x < MARGIN; x++) {

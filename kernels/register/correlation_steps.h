@@ -8,27 +8,21 @@
 
 #define SHEAF_LEAST_VARIANCE 1e-5f
 
-SHEAF_INLINED float sheaf_reciprocal(float value)
+SHEAF_INLINED void sheaf_products_at(const sheaf_pairing *work, const sheaf_surroundings *around, const float *images,
+                                     float *values)
 {
-#ifdef __CUDA_ARCH__
-    return __fdividef(1, value);
-#else
-    return 1 / value;
-#endif
-}
-
-SHEAF_INLINED void sheaf_products_at(const sheaf_pairing *work, sheaf_site site, float *values)
-{
-    const float f = fabsf(sheaf_fetch(work->fixed, site.index)), w = fabsf(sheaf_fetch(work->warped, site.index));
+    (void)work, (void)around;
+    const float f = fabsf(images[0]), w = fabsf(images[1]);
     values[0] = f, values[1] = w, values[2] = f * f, values[3] = w * w, values[4] = f * w;
 }
 
-SHEAF_INLINED void sheaf_correlate(const sheaf_pairing *work, sheaf_site site, const float *means, sheaf_score *score)
+SHEAF_INLINED void sheaf_correlate(const sheaf_pairing *work, sheaf_site site, const float *images, const float *means,
+                                   sheaf_score *score)
 {
-    const bool counts = sheaf_both_count(sheaf_fetch(work->fixed, site.index), sheaf_fetch(work->warped, site.index));
+    const bool counts = sheaf_both_count(images[0], images[1]);
     const float f = means[0], w = means[1], covariance = counts ? means[4] - f * w : 0;
-    const float over_f = sheaf_reciprocal(sheaf_greater(means[2] - f * f, 0) + SHEAF_LEAST_VARIANCE),
-                over_w = sheaf_reciprocal(sheaf_greater(means[3] - w * w, 0) + SHEAF_LEAST_VARIANCE);
+    const float over_f = sheaf_quotient(1, sheaf_greater(means[2] - f * f, 0) + SHEAF_LEAST_VARIANCE),
+                over_w = sheaf_quotient(1, sheaf_greater(means[3] - w * w, 0) + SHEAF_LEAST_VARIANCE);
     const float a = 2 * covariance * over_f * over_w, b = a * covariance * over_w;
     work->spare[0][site.index] = a;
     work->spare[1][site.index] = b;
@@ -38,21 +32,23 @@ SHEAF_INLINED void sheaf_correlate(const sheaf_pairing *work, sheaf_site site, c
     score->count += counts;
 }
 
-SHEAF_BLUR(sheaf_correlation_measure, sheaf_pairing, 5, sheaf_products_at, sheaf_correlate)
+SHEAF_BLUR(sheaf_correlation_measure, sheaf_pairing, 5, sheaf_products_at, (), (work->fixed, work->warped),
+           sheaf_correlate, (work->fixed, work->warped))
 
-SHEAF_INLINED void sheaf_factors_at(const sheaf_pairing *work, sheaf_site site, float *values)
+SHEAF_INLINED void sheaf_factors_at(const sheaf_pairing *work, const sheaf_surroundings *around, const float *factors,
+                                    float *values)
 {
-    SHEAF_UNROLLED
-    for (int index = 0; index < 3; index++)
-        values[index] = sheaf_fetch(work->spare[index], site.index);
+    (void)work, (void)around;
+    values[0] = factors[0], values[1] = factors[1], values[2] = factors[2];
 }
 
-SHEAF_INLINED void sheaf_pull_by_means(const sheaf_pairing *work, sheaf_site site, const float *means,
-                                       sheaf_score *score)
+SHEAF_INLINED void sheaf_pull_by_means(const sheaf_pairing *work, sheaf_site site, const float *images,
+                                       const float *means, sheaf_score *score)
 {
     (void)score;
-    const float f = sheaf_fetch(work->fixed, site.index), w = sheaf_fetch(work->warped, site.index);
+    const float f = images[0], w = images[1];
     work->pull[site.index] = sheaf_both_count(f, w) ? f * means[0] - w * means[1] + means[2] : 0;
 }
 
-SHEAF_BLUR(sheaf_correlation_pull, sheaf_pairing, 3, sheaf_factors_at, sheaf_pull_by_means)
+SHEAF_BLUR(sheaf_correlation_pull, sheaf_pairing, 3, sheaf_factors_at, (),
+           (work->spare[0], work->spare[1], work->spare[2]), sheaf_pull_by_means, (work->fixed, work->warped))

@@ -108,12 +108,10 @@ static sheaf_status iterate(sheaf_registrar *registrar, int iterations, double *
     SHEAF_CHECK(begin_level(registrar, &flow, &fluid, &strongest));
     SHEAF_CHECK(device->ops->clear(device, registrar->scores, iterations * (int64_t)sizeof(sheaf_score)));
     flow.energy = registrar->energy;
-    fluid.reads = (sheaf_blur_reads){{flow.pairing.pull, flow.pairing.warped}, {flow.energy}};
+    flow.moving_bounds = sheaf_bounds_of(flow.pairing.moving_size);
     flow.calm = (float)CALM * strongest;
     for (int done = 0, known = 0; done < iterations && strongest > 0;) {
         flow.pairing = registrar->pairing;
-        memcpy(elastic.reads.by_source, flow.velocity, sizeof flow.velocity);
-        memcpy(elastic.reads.by_source + 3, flow.pairing.field, sizeof flow.pairing.field);
         flow.renewal = done == 0 ? 1 : (float)(FORGETTING / (1 - pow(1 - FORGETTING, done + 1)));
         flow.score = fluid.score = registrar->scores + done;
         SHEAF_CHECK(sheaf_metric_run(registrar, settings->metric, settings->bins, fluid.score));

@@ -24,6 +24,7 @@ typedef struct {
 } sheaf_density;
 
 sheaf_status sheaf_density_count_cuda(sheaf_device *device, const sheaf_density *density);
+sheaf_status sheaf_density_tables_cuda(sheaf_device *device, const sheaf_density *density);
 
 /* Where a voxel is counted, or -1. */
 SHEAF_INLINED int sheaf_bin_of(int bins, float fixed, float warped)

@@ -59,26 +59,28 @@ SHEAF_SUM(sheaf_field_folds, sheaf_field)
     return work->jacobian[sheaf_site_in_line(work->size, at).index] <= 0;
 }
 
-SHEAF_INLINED void sheaf_folding_at(const sheaf_field *work, sheaf_site site, float *values)
+SHEAF_INLINED void sheaf_folding_at(const sheaf_field *work, const sheaf_surroundings *around, const float *here,
+                                    float *values)
 {
-    SHEAF_UNROLLED
-    for (int axis = 0; axis < 3; axis++)
-        values[axis] = sheaf_fetch(work->field[axis], site.index);
-    values[3] = sheaf_fetch(work->jacobian, site.index) < SHEAF_LEAST_JACOBIAN ? 1 : 0;
+    (void)work, (void)around;
+    values[0] = here[0], values[1] = here[1], values[2] = here[2];
+    values[3] = here[3] < SHEAF_LEAST_JACOBIAN ? 1 : 0;
 }
 
 /* Under a Gaussian of one voxel, a lone fold weighs 1/16 at its own place. */
-SHEAF_INLINED void sheaf_ease(const sheaf_field *work, sheaf_site site, const float *smooth, sheaf_score *score)
+SHEAF_INLINED void sheaf_ease(const sheaf_field *work, sheaf_site site, const float *field, const float *smooth,
+                              sheaf_score *score)
 {
     (void)score;
     SHEAF_UNROLLED
     for (int axis = 0; axis < 3; axis++)
-        work->spare[axis][site.index] =
-            sheaf_between(sheaf_fetch(work->field[axis], site.index), smooth[axis], sheaf_lesser(16 * smooth[3], 1));
+        work->spare[axis][site.index] = sheaf_between(field[axis], smooth[axis], sheaf_lesser(16 * smooth[3], 1));
 }
 
 /* Smooths the field round its folds, into the spare arrays. */
-SHEAF_BLUR(sheaf_field_unfold, sheaf_field, 4, sheaf_folding_at, sheaf_ease)
+SHEAF_BLUR(sheaf_field_unfold, sheaf_field, 4, sheaf_folding_at, (),
+           (work->field[0], work->field[1], work->field[2], work->jacobian), sheaf_ease,
+           (work->field[0], work->field[1], work->field[2]))
 
 /* An estimate d of the inverse field at a voxel y. */
 typedef struct {

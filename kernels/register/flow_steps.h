@@ -4,6 +4,8 @@
 #include "kernels/register/blur.h"
 #include "kernels/register/pairing.h"
 
+#include <assert.h>
+
 typedef struct {
     sheaf_pairing pairing;
     float *velocity[3];
@@ -13,35 +15,37 @@ typedef struct {
     float renewal, calm; /* the first is the newest force's part of that mean */
     float step, floor;   /* the longest velocity, if that is above `floor`, becomes `step` */
     const sheaf_score *score;
+    sheaf_bounds moving_bounds; /* of the pairing's moving image */
 } sheaf_flow;
 
 SHEAF_INLINED float sheaf_over_root(float numerator, float square, float added)
 {
 #ifdef __CUDA_ARCH__
     asm("sqrt.approx.ftz.f32 %0, %1;" : "=f"(square) : "f"(square));
-    return __fdividef(numerator, square + added);
 #else
-    return numerator / (sqrtf(square) + added);
+    square = sqrtf(square);
 #endif
+    return sheaf_quotient(numerator, square + added);
 }
 
-SHEAF_INLINED void sheaf_forces_at(const sheaf_flow *work, sheaf_site site, float *values)
+SHEAF_INLINED void sheaf_forces_at(const sheaf_flow *work, const sheaf_surroundings *warped, const float *pull,
+                                   float *values)
 {
     SHEAF_UNROLLED
     for (int axis = 0; axis < 3; axis++)
-        values[axis] = sheaf_force_at(&work->pairing, site, axis) * work->pairing.aspect[axis];
+        values[axis] = sheaf_force(*pull, sheaf_value_at_step(warped, 0, warped->before[axis]),
+                                   sheaf_value_at_step(warped, 0, warped->after[axis])) *
+                       work->pairing.aspect[axis];
 }
 
-SHEAF_INLINED void sheaf_accelerate(const sheaf_flow *work, sheaf_site site, const float *force, sheaf_score *score)
+SHEAF_INLINED void sheaf_accelerate(const sheaf_flow *work, sheaf_site site, const float *old_energy,
+                                    const float *force, sheaf_score *score)
 {
     const float square = force[0] * force[0] + force[1] * force[1] + force[2] * force[2];
-    float gain = 1;
-    if (work->energy) {
-        const float energy =
-            work->renewal < 1 ? sheaf_between(work->energy[site.index], square, work->renewal) : square;
+    const float energy = work->renewal < 1 ? sheaf_between(*old_energy, square, work->renewal) : square,
+                adapted = sheaf_over_root(1, energy, work->calm), gain = work->energy ? adapted : 1;
+    if (work->energy)
         work->energy[site.index] = energy;
-        gain = sheaf_over_root(1, energy, work->calm);
-    }
     SHEAF_UNROLLED
     for (int axis = 0; axis < 3; axis++)
         work->velocity[axis][site.index] = gain * force[axis];
@@ -49,36 +53,57 @@ SHEAF_INLINED void sheaf_accelerate(const sheaf_flow *work, sheaf_site site, con
     score->peak = length > score->peak ? length : score->peak;
 }
 
-SHEAF_BLUR(sheaf_flow_fluid, sheaf_flow, 3, sheaf_forces_at, sheaf_accelerate)
+/* A plain step has no energy, and is handed what is in the cache anyway. */
+SHEAF_BLUR(sheaf_flow_fluid, sheaf_flow, 3, sheaf_forces_at, (work->pairing.warped), (work->pairing.pull),
+           sheaf_accelerate, (work->energy ? work->energy : work->pairing.pull))
 
 /* d + u(x + d) */
-SHEAF_INLINED void sheaf_composed_at(const sheaf_flow *work, sheaf_site site, float *values)
+SHEAF_INLINED void sheaf_composed_at(const sheaf_flow *work, const sheaf_surroundings *field, const float *velocity,
+                                     float *values)
 {
-    const sheaf_pairing *pairing = &work->pairing;
-    const float scale = sheaf_over_root(
-        work->step, sheaf_greater(sheaf_float_from_bits(work->score->peak), work->floor * work->floor), 0);
+    const float peak = sheaf_score_peak(work->score);
+    const float scale = sheaf_over_root(work->step, sheaf_greater(peak, work->floor * work->floor), 0);
     float step[3];
     SHEAF_UNROLLED
     for (int axis = 0; axis < 3; axis++)
-        step[axis] = scale * pairing->aspect[axis] * sheaf_fetch(work->velocity[axis], site.index);
-    const sheaf_cell cell = sheaf_cell_beside(pairing->size, site, step);
+        step[axis] = scale * work->pairing.aspect[axis] * velocity[axis];
     SHEAF_UNROLLED
     for (int axis = 0; axis < 3; axis++)
-        values[axis] = step[axis] + sheaf_cell_value(&cell, pairing->field[axis]);
+        values[axis] = step[axis] + sheaf_value_beside(field, axis, step);
 }
 
 /* The field's tails would become subnormal, which is slow on a CPU. */
-SHEAF_INLINED void sheaf_move(const sheaf_flow *work, sheaf_site site, const float *displacement, sheaf_score *score)
+SHEAF_INLINED float sheaf_without_tail(float displacement)
+{
+#ifdef __CUDA_ARCH__
+    return displacement;
+#else
+    return fabsf(displacement) < 1e-20f ? 0 : displacement;
+#endif
+}
+
+static_assert((int)SHEAF_SAMPLE <= (int)SHEAF_MOST_GATHERED, "a blur holds a sample for its sink");
+
+SHEAF_INLINED void sheaf_sample_displaced(const sheaf_flow *work, sheaf_site site, const float *displacement,
+                                          float *sample)
+{
+    sheaf_sample_moving(&work->pairing, &work->moving_bounds, site, displacement, sample);
+}
+
+SHEAF_INLINED void sheaf_move(const sheaf_flow *work, sheaf_site site, const float *sample, const float *displacement,
+                              sheaf_score *score)
 {
     (void)score;
     SHEAF_UNROLLED
     for (int axis = 0; axis < 3; axis++)
-        work->pairing.spare[axis][site.index] = fabsf(displacement[axis]) < 1e-20f ? 0 : displacement[axis];
-    work->pairing.warped[site.index] = sheaf_moving_at(&work->pairing, site, displacement);
+        work->pairing.spare[axis][site.index] = sheaf_without_tail(displacement[axis]);
+    work->pairing.warped[site.index] = sheaf_sample_value(&work->pairing, sample);
 }
 
 /* Leaves the new field in the spare arrays, and warps by it. */
-SHEAF_BLUR(sheaf_flow_elastic, sheaf_flow, 3, sheaf_composed_at, sheaf_move)
+SHEAF_GATHERING_BLUR(sheaf_flow_elastic, sheaf_flow, 3, sheaf_composed_at,
+                     (work->pairing.field[0], work->pairing.field[1], work->pairing.field[2]),
+                     (work->velocity[0], work->velocity[1], work->velocity[2]), sheaf_move, (), sheaf_sample_displaced)
 
 typedef struct {
     sheaf_pairing pairing;

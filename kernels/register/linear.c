@@ -127,13 +127,16 @@ static sheaf_status climb(sheaf_registrar *registrar, int shrink, bool rigid, in
     sheaf_score score;
     for (int iteration = 0;; iteration++) {
         SHEAF_CHECK(sheaf_registrar_pair(registrar, shrink, affine));
-        SHEAF_CHECK(sheaf_metric_measure(registrar, SHEAF_MI, SHEAF_LINEAR_BINS, &score));
+        SHEAF_CHECK(sheaf_metric_begin(registrar, SHEAF_MI, SHEAF_LINEAR_BINS));
+        /* A wait takes as long as a coarse level's work, so the gradient's serves the score too. */
+        SHEAF_CHECK(iteration < iterations ? find_gradient(registrar, &axes, &gradient)
+                                           : registrar->device->ops->wait(registrar->device));
+        score = *registrar->host_scores;
         if (score.count < SHEAF_FEWEST_SAMPLES)
             return SHEAF_OK;
         if (iteration == iterations)
             break;
         const double rate = FIRST_RATE * pow(LAST_RATE / FIRST_RATE, iteration / (iterations - 1.0));
-        SHEAF_CHECK(find_gradient(registrar, &axes, &gradient));
         affine = moved(
             &axes, affine,
             next_motion(&axes, &gradient, rigid, states, iteration, rate * sheaf_lattice_finest(&registrar->lattice)));

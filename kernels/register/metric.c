@@ -9,10 +9,7 @@ static sheaf_status correlate(sheaf_registrar *registrar, sheaf_score *score)
         sheaf_blur_box(
             &box, axis,
             pairing->size[axis] > 1 ? (int)ceil(registrar->settings.radius * (double)pairing->aspect[axis] - 1e-3) : 0);
-    box.reads = (sheaf_blur_reads){{pairing->fixed, pairing->warped}};
     SHEAF_CHECK(sheaf_correlation_measure(registrar->device, pairing, &box));
-    box.reads = (sheaf_blur_reads){{pairing->spare[0], pairing->spare[1], pairing->spare[2]},
-                                   {pairing->fixed, pairing->warped}};
     return sheaf_correlation_pull(registrar->device, pairing, &box);
 }
 
@@ -49,6 +46,19 @@ static sheaf_status count(sheaf_device *device, const sheaf_density *density)
     return SHEAF_OK;
 }
 
+static sheaf_status tabulate(sheaf_device *device, const sheaf_density *density)
+{
+    const int bins = density->bins, padded = density->padded;
+    __typeof__(&sheaf_density_tables_cuda) on_card = SHEAF_IF_CUDA(sheaf_density_tables_cuda);
+    if (on_card && device->kind == SHEAF_CUDA)
+        return on_card(device, density);
+    SHEAF_CHECK(sheaf_density_blur_warped(device, density, (sheaf_extent){1, bins, padded}));
+    SHEAF_CHECK(sheaf_density_blur_fixed(device, density, (sheaf_extent){1, padded + 1, padded}));
+    SHEAF_CHECK(sheaf_density_score(device, density, (sheaf_extent){1, padded, padded}));
+    SHEAF_CHECK(sheaf_density_slope(device, density, (sheaf_extent){1, bins, padded}));
+    return sheaf_density_tabulate(device, density, (sheaf_extent){1, bins, bins});
+}
+
 sheaf_status sheaf_metric_run(sheaf_registrar *registrar, sheaf_metric metric, int bins, sheaf_score *score)
 {
     sheaf_device *device = registrar->device;
@@ -61,22 +71,25 @@ sheaf_status sheaf_metric_run(sheaf_registrar *registrar, sheaf_metric metric, i
     density->pairing = registrar->pairing;
     density->bhattacharyya = metric == SHEAF_BHATTACHARYYA;
     density->score = score;
-    const int padded = density->padded;
     SHEAF_CHECK(count(device, density));
-    SHEAF_CHECK(sheaf_density_blur_warped(device, density, (sheaf_extent){1, bins, padded}));
-    SHEAF_CHECK(sheaf_density_blur_fixed(device, density, (sheaf_extent){1, padded + 1, padded}));
-    SHEAF_CHECK(sheaf_density_score(device, density, (sheaf_extent){1, padded, padded}));
-    SHEAF_CHECK(sheaf_density_slope(device, density, (sheaf_extent){1, bins, padded}));
-    SHEAF_CHECK(sheaf_density_tabulate(device, density, (sheaf_extent){1, bins, bins}));
+    SHEAF_CHECK(tabulate(device, density));
     return sheaf_density_pull(device, density,
                               (sheaf_extent){1, (int)sheaf_ceil_div(size[2], SHEAF_PULLED_PLANES), size[0] * size[1]});
 }
 
-sheaf_status sheaf_metric_measure(sheaf_registrar *registrar, sheaf_metric metric, int bins, sheaf_score *score)
+sheaf_status sheaf_metric_begin(sheaf_registrar *registrar, sheaf_metric metric, int bins)
 {
     sheaf_device *device = registrar->device;
-    SHEAF_CHECK(device->ops->clear(device, registrar->scores, sizeof *score));
+    SHEAF_CHECK(device->ops->clear(device, registrar->scores, sizeof(sheaf_score)));
     SHEAF_CHECK(sheaf_pairing_warp(device, &registrar->pairing, sheaf_extent_of(registrar->pairing.size)));
     SHEAF_CHECK(sheaf_metric_run(registrar, metric, bins, registrar->scores));
-    return sheaf_device_copy_now(device, score, registrar->scores, sizeof *score);
+    return device->ops->copy(device, registrar->host_scores, registrar->scores, sizeof(sheaf_score));
+}
+
+sheaf_status sheaf_metric_measure(sheaf_registrar *registrar, sheaf_metric metric, int bins, sheaf_score *score)
+{
+    SHEAF_CHECK(sheaf_metric_begin(registrar, metric, bins));
+    SHEAF_CHECK(registrar->device->ops->wait(registrar->device));
+    *score = *registrar->host_scores;
+    return SHEAF_OK;
 }

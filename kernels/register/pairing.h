@@ -18,44 +18,79 @@ typedef struct {
     float *spare[3];
 } sheaf_pairing;
 
+/* For a divisor that is not subnormal. */
+SHEAF_INLINED float sheaf_quotient(float dividend, float divisor)
+{
+#ifdef __CUDA_ARCH__
+    asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(divisor));
+    return dividend * divisor;
+#else
+    return dividend / divisor;
+#endif
+}
+
 SHEAF_INLINED bool sheaf_both_count(float fixed, float warped)
 {
     return !signbit(fixed) && !signbit(warped);
 }
 
-SHEAF_INLINED float sheaf_moving_at(const sheaf_pairing *pairing, sheaf_site site, const float displacement[3])
+/* The floats of a sample of the moving image: its cell's corners and weights, and 1 if it is inside or else -1. */
+enum { SHEAF_SAMPLE_WEIGHTS = 8, SHEAF_SAMPLE_SIGN = 11, SHEAF_SAMPLE };
+
+/* The bounds are the moving image's. */
+SHEAF_INLINED void sheaf_sample_moving(const sheaf_pairing *pairing, const sheaf_bounds *bounds, sheaf_site site,
+                                       const float displacement[3], float sample[SHEAF_SAMPLE])
 {
     const float x = (float)site.along[0] + displacement[0], y = (float)site.along[1] + displacement[1],
                 z = (float)site.along[2] + displacement[2];
-    float position[3], corners[8];
-    sheaf_truth counts = true;
+    float position[3];
+    sheaf_truth inside = true;
     SHEAF_UNROLLED
     for (int axis = 0; axis < 3; axis++) {
         const float *row = pairing->to_moving[axis];
         position[axis] = row[0] * x + (row[1] * y + (row[2] * z + row[3]));
-        counts &= position[axis] >= -0.5f && position[axis] <= (float)pairing->moving_size[axis] - 0.5f;
+        inside &= position[axis] >= -0.5f && position[axis] <= bounds->ends[axis];
     }
-    const sheaf_cell cell = sheaf_cell_around(pairing->moving_size, position);
-    sheaf_cell_corners(&cell, pairing->moving, corners);
+    const sheaf_cell cell = sheaf_cell_within(bounds, position);
+    sheaf_cell_corners(&cell, pairing->moving, sample);
     SHEAF_UNROLLED
-    for (int corner = 0; corner < 8; corner++)
-        corners[corner] = fabsf(corners[corner]);
-    if (SHEAF_IS_NEEDED(pairing->moving_masked)) {
-        int nearest = cell.first;
-        SHEAF_UNROLLED
-        for (int axis = 0; axis < 3; axis++)
-            nearest += cell.weights[axis] >= 0.5f ? cell.steps[axis] : 0;
-        counts &= !signbit(sheaf_fetch(pairing->moving, nearest));
-    }
-    return copysignf(sheaf_trilinear(corners, cell.weights), counts ? 1.f : -1.f);
+    for (int axis = 0; axis < 3; axis++)
+        sample[SHEAF_SAMPLE_WEIGHTS + axis] = cell.weights[axis];
+    sample[SHEAF_SAMPLE_SIGN] = inside ? 1 : -1;
 }
 
-/* The metric's derivative by a move of one voxel along an axis. */
+SHEAF_INLINED float sheaf_sample_value(const sheaf_pairing *pairing, const float sample[SHEAF_SAMPLE])
+{
+    const float *weights = sample + SHEAF_SAMPLE_WEIGHTS;
+    float corners[8], sign = sample[SHEAF_SAMPLE_SIGN];
+    (void)pairing; /* on the CPU */
+    if (SHEAF_IS_NEEDED(pairing->moving_masked))
+        sign = sign > 0 ? sheaf_nearest(sample, weights) : sign;
+    SHEAF_UNROLLED
+    for (int corner = 0; corner < 8; corner++)
+        corners[corner] = fabsf(sample[corner]);
+    return copysignf(sheaf_trilinear(corners, weights), sign);
+}
+
+SHEAF_INLINED float sheaf_moving_at(const sheaf_pairing *pairing, sheaf_site site, const float displacement[3])
+{
+    const sheaf_bounds bounds = sheaf_bounds_of(pairing->moving_size);
+    float sample[SHEAF_SAMPLE];
+    sheaf_sample_moving(pairing, &bounds, site, displacement, sample);
+    return sheaf_sample_value(pairing, sample);
+}
+
+/* The metric's derivative by a move of one voxel along an axis, from the warped values on either side. */
+SHEAF_INLINED float sheaf_force(float pull, float before, float after)
+{
+    return 0.5f * pull * (fabsf(after) - fabsf(before));
+}
+
 SHEAF_INLINED float sheaf_force_at(const sheaf_pairing *pairing, sheaf_site site, int axis)
 {
-    return 0.5f * sheaf_fetch(pairing->pull, site.index) *
-           (fabsf(sheaf_fetch(pairing->warped, sheaf_neighbour(pairing->size, site, axis, true))) -
-            fabsf(sheaf_fetch(pairing->warped, sheaf_neighbour(pairing->size, site, axis, false))));
+    return sheaf_force(sheaf_fetch(pairing->pull, site.index),
+                       sheaf_fetch(pairing->warped, sheaf_neighbour(pairing->size, site, axis, false)),
+                       sheaf_fetch(pairing->warped, sheaf_neighbour(pairing->size, site, axis, true)));
 }
 
 SHEAF_MAP_BY_LINE(sheaf_pairing_warp, sheaf_pairing)

@@ -16,6 +16,18 @@ static inline double sheaf_score_metric(sheaf_score score)
     return (double)score.sum / SHEAF_SCORE_UNIT / (double)score.count;
 }
 
+/* Of an earlier kernel, so that a card may load it once for a whole loop. */
+SHEAF_INLINED float sheaf_score_peak(const sheaf_score *score)
+{
+#ifdef __CUDA_ARCH__
+    float peak;
+    asm("ld.global.nc.f32 %0, [%1];" : "=f"(peak) : "l"(&score->peak)); /* __ldg is volatile */
+    return peak;
+#else
+    return sheaf_float_from_bits(score->peak);
+#endif
+}
+
 /* Atomic. */
 SHEAF_INLINED void sheaf_score_add(sheaf_score *total, sheaf_score part)
 {

@@ -73,14 +73,43 @@ SHEAF_INLINED sheaf_cell sheaf_cell_around(const int size[3], const float positi
     return cell;
 }
 
-/* For an offset of at most a voxel. It starts at the site, so that neighbouring threads load neighbouring values. */
-SHEAF_INLINED sheaf_cell sheaf_cell_beside(const int size[3], sheaf_site site, const float offset[3])
+SHEAF_INLINED float sheaf_within_unit(float value)
 {
-    sheaf_cell cell = {site.index};
+#ifdef __CUDA_ARCH__
+    return __saturatef(value);
+#else
+    return sheaf_lesser(sheaf_greater(value, 0), 1);
+#endif
+}
+
+/* What follows from a lattice's size, for a kernel that would otherwise work it out again and again. */
+typedef struct {
+    int strides[3], steps[3];     /* the same, but a flat axis has no step */
+    float last_cells[3], ends[3]; /* where the last cell starts, and where the last voxel ends */
+} sheaf_bounds;
+
+SHEAF_SHARED sheaf_bounds sheaf_bounds_of(const int size[3])
+{
+    sheaf_bounds bounds = {{1, size[0], size[0] * size[1]}};
+    for (int axis = 0; axis < 3; axis++) {
+        bounds.steps[axis] = size[axis] > 1 ? bounds.strides[axis] : 0;
+        bounds.last_cells[axis] = size[axis] > 1 ? (float)(size[axis] - 2) : 0;
+        bounds.ends[axis] = (float)size[axis] - 0.5f;
+    }
+    return bounds;
+}
+
+/* A quicker cell, whose steps do not depend on the position. At the far border a weight is then 1, so values must be
+ * finite, and come out rounded. */
+SHEAF_INLINED sheaf_cell sheaf_cell_within(const sheaf_bounds *bounds, const float position[3])
+{
+    sheaf_cell cell = {0};
     SHEAF_UNROLLED
     for (int axis = 0; axis < 3; axis++) {
-        cell.steps[axis] = sheaf_neighbour(size, site, axis, offset[axis] >= 0) - site.index;
-        cell.weights[axis] = fabsf(offset[axis]);
+        const int below = (int)sheaf_lesser(sheaf_greater(position[axis], 0), bounds->last_cells[axis]);
+        cell.first += axis == 0 ? below : below * bounds->strides[axis];
+        cell.steps[axis] = bounds->steps[axis];
+        cell.weights[axis] = sheaf_within_unit(position[axis] - (float)below);
     }
     return cell;
 }
@@ -114,4 +143,15 @@ SHEAF_INLINED float sheaf_cell_value(const sheaf_cell *cell, const float *values
     float corners[8];
     sheaf_cell_corners(cell, values, corners);
     return sheaf_trilinear(corners, cell->weights);
+}
+
+/* The corner that is nearest to the position. */
+SHEAF_INLINED float sheaf_nearest(const float corners[8], const float weights[3])
+{
+    float lines[4];
+    SHEAF_UNROLLED
+    for (int64_t line = 0; line < 4; line++)
+        lines[line] = weights[0] >= 0.5f ? corners[2 * line + 1] : corners[2 * line];
+    const float below = weights[1] >= 0.5f ? lines[1] : lines[0], above = weights[1] >= 0.5f ? lines[3] : lines[2];
+    return weights[2] >= 0.5f ? above : below;
 }

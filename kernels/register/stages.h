@@ -36,7 +36,10 @@ sheaf_blur sheaf_registrar_blur(const sheaf_registrar *registrar, sheaf_score *s
 /* Adds the metric of the warped image to `score`, on the device, and finds its pull. */
 sheaf_status sheaf_metric_run(sheaf_registrar *registrar, sheaf_metric metric, int bins, sheaf_score *score);
 
-/* Warps, and does that. `*score` is on the host. */
+/* Warps, and does that. The score is the host's first once the device has been waited for. */
+sheaf_status sheaf_metric_begin(sheaf_registrar *registrar, sheaf_metric metric, int bins);
+
+/* Also waits. `*score` is on the host. */
 sheaf_status sheaf_metric_measure(sheaf_registrar *registrar, sheaf_metric metric, int bins, sheaf_score *score);
 
 sheaf_status sheaf_linear_start(sheaf_registrar *registrar, sheaf_affine *start);

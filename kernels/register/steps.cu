@@ -9,4 +9,5 @@ extern "C" {
 #include "kernels/register/pyramid.h"
 }
 
+#include "kernels/register/density_tables.cuh"
 #include "kernels/register/histogram.cuh"
