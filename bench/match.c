@@ -14,6 +14,7 @@ typedef struct {
     const char *name;
     int scale, size[SHEAF_PARTS];
     double floor, original, later;
+    bool absent; /* no copy is planted; many more of hive's messages then rise above their floor */
 } workload;
 
 static const workload workloads[] = {
@@ -21,6 +22,7 @@ static const workload workloads[] = {
     {"r20-p10", 20, {10, 21}, 3.5, 817, 279},
     {"r18-p30", 18, {30, 60}, 6.8, 1461, 415},
     {"r20-p30", 20, {30, 60}, 27, 5920, 1714},
+    {"r20-p30-absent", 20, {30, 60}, 27, .absent = true},
 };
 
 typedef struct {
@@ -80,8 +82,8 @@ static sheaf_status time_mode(sheaf_device *device, const workload *work, trial 
         run->decodes = decodes;
         SHEAF_TRY(bench_median_seconds(device, solve, run, &seconds[decodes]));
     }
-    if (memcmp(run->matches.picks[SHEAF_VERTICES], run->sample.planted,
-               (size_t)size[SHEAF_VERTICES] * sizeof(int32_t)) != 0)
+    if (!work->absent && memcmp(run->matches.picks[SHEAF_VERTICES], run->sample.planted,
+                                (size_t)size[SHEAF_VERTICES] * sizeof(int32_t)) != 0)
         SHEAF_TRY(sheaf_fail(SHEAF_FAILED, "the planted copy was not found"));
     for (int decodes = 0; decodes <= 1; decodes++) {
         const bool recorded = hive && !decodes;
@@ -112,14 +114,15 @@ static sheaf_status time_workload(sheaf_device *device, const workload *given)
                                  {13, 17},
                                  false,
                                  {given->size[0], given->size[1]},
-                                 1,
+                                 !given->absent,
                                  .noise = 0.25,
                                  .threads = device->threads};
     trial run = {0};
     SHEAF_TRY(match_generate(&recipe, &run.sample));
     SHEAF_TRY(prepare(&run));
     for (int mode = 0; mode < 4; mode++)
-        SHEAF_TRY(time_mode(device, given, &run, mode % 2 == 0, mode / 2));
+        if (mode % 2 == 0 || !given->absent) /* it makes no difference to minsum */
+            SHEAF_TRY(time_mode(device, given, &run, mode % 2 == 0, mode / 2));
 done:
     match_sample_release(&run.sample);
     free(run.numbers[SHEAF_VERTICES]);
@@ -133,7 +136,7 @@ int main(int argc, char **argv)
     const bench_choice choice = bench_choose(argc, argv);
     sheaf_status status = bench_open_device(&device);
     for (const workload *each = workloads; each < workloads + SHEAF_COUNT(workloads) && status == SHEAF_OK; each++) {
-        const workload shrunk = {each->name, each->scale - 12, {each->size[0], each->size[1]}};
+        const workload shrunk = {each->name, each->scale - 12, {each->size[0], each->size[1]}, .absent = each->absent};
         if (bench_is_chosen(choice, each->name))
             status = time_workload(device, choice.small ? &shrunk : each);
     }

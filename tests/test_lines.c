@@ -3,6 +3,7 @@
 #include "kernels/device/random.h"
 #include "kernels/lgcp/likelihood_steps.h"
 #include "kernels/match/arc_steps.h"
+#include "kernels/match/hive_steps.h"
 #include "kernels/match/vertex_steps.h"
 #include "kernels/register/density_steps.h"
 #include "kernels/register/flow_steps.h"
@@ -246,7 +247,17 @@ static void masses(void **state)
 
 enum { VERTICES = 70, ARCS = 333, WANTED = 5, MOST_EDGES = 264 };
 
-static sheaf_messages messages_of(int edges, bool hive)
+/* Of about half of the vertices. */
+static uint32_t *vertex_set(void)
+{
+    uint32_t *set = (uint32_t *)noise(sheaf_runs_of(VERTICES), 0, 0);
+    for (int vertex = 0; vertex < VERTICES; vertex++)
+        if (uniform(0, 2) < 1)
+            sheaf_set_add(set, vertex);
+    return set;
+}
+
+static sheaf_messages messages_of(int edges)
 {
     static int32_t near[ARCS], far[ARCS], rows[ARCS], ends[SHEAF_SIDES][MOST_EDGES];
     const int pitch = sheaf_pattern_pitch(edges);
@@ -258,41 +269,59 @@ static sheaf_messages messages_of(int edges, bool hive)
     }
     for (int edge = 0; edge < MOST_EDGES; edge++)
         ends[SHEAF_SOURCE][edge] = (int32_t)uniform(0, WANTED), ends[SHEAF_TARGET][edge] = edge % WANTED;
-    return (sheaf_messages){{.vertices = VERTICES, ARCS, {{near, far, rows}, {near, far}}},
+    return (sheaf_messages){{.vertices = VERTICES, ARCS, {{near, far, rows, .linked = vertex_set()}, {near, far}}},
                             {{{WANTED, SHEAF_QUAD + edges}, {ends[SHEAF_SOURCE], ends[SHEAF_TARGET]}}},
-                            hive,
-                            .reweighting = 0.5f,
-                            SHEAF_QUAD,
+                            .first = SHEAF_QUAD,
                             pitch,
-                            .beliefs = noise((int64_t)VERTICES * WANTED, -9, 0),
+                            .vertex_costs = noise((int64_t)VERTICES * WANTED, 0, 9),
+                            noise((int64_t)VERTICES * WANTED, 9, 12),
                             noise((int64_t)ARCS * pitch, 0, 9),
-                            noise(table, -9, 0),
-                            noise(table, -9, 0),
+                            noise(table, -9, 9),
+                            noise(table, 0, 9),
                             (sheaf_message_bounds *)noise(4 * (int64_t)pitch, -5, 0),
-                            (sheaf_log_sum *)noise(table, 1, 5),
-                            .tallies = (sheaf_tally *)noise(sheaf_runs_of(VERTICES) * 4 * (2 * pitch + WANTED), 0, 0)};
+                            (sheaf_tally *)noise(sheaf_runs_of(VERTICES) * 4 * (2 * pitch + WANTED), 0, 0),
+                            .reweighting = 0.5f};
 }
 
 static void messages(void **state)
 {
     (void)state;
-    for (int kind = 0; kind < 3; kind++)
+    EACH_LENGTH (length) {
+        sheaf_messages work = messages_of(length);
+        const sheaf_extent runs = sheaf_flat_extent(sheaf_carrier_count(&work));
+        assert_line_is_body(sheaf_send, &work, sheaf_flat_extent(sheaf_sender_count(&work)), 1e-6);
+        for (work.side = 0; work.side < SHEAF_SIDES; work.side++)
+            assert_line_is_body(sheaf_carry, &work, runs, 0);
+    }
+}
+
+static void hive_messages(void **state)
+{
+    (void)state;
+    static int32_t due[ARCS / SHEAF_RUN + 1];
+    for (int round = SHEAF_OPENING; round <= SHEAF_OPENING + 1; round++)
         EACH_LENGTH (length) {
-            sheaf_messages work = messages_of(length, kind > 0);
-            const sheaf_extent runs = sheaf_flat_extent(sheaf_quad_count(&work, sheaf_runs_of(ARCS)));
-            work.opening = kind == 2;
-            assert_line_is_body(sheaf_send, &work, sheaf_flat_extent(sheaf_runs_of(VERTICES) * work.pitch), 1e-6);
-            for (work.side = 0; work.side < SHEAF_SIDES; work.side++)
-                assert_line_is_body(sheaf_carry, &work, runs, 0);
+            sheaf_messages work = messages_of(length);
+            const int64_t runs = sheaf_runs_of(VERTICES), columns = sheaf_tally_columns(&work);
+            for (int run = 0; run < SHEAF_COUNT(due); run++)
+                due[run] = SHEAF_OPENING + run % 2;
+            work.hive = true, work.side = SHEAF_TARGET, work.round = round, work.due = due;
+            work.departures = (sheaf_log_sum *)noise(2 * (int64_t)VERTICES * work.pitch, 1, 5);
+            work.stirred = vertex_set(), work.surveyed = vertex_set(), work.offering = vertex_set();
+            work.survey = (sheaf_tally *)noise(4 * columns, 1, 5);
+            assert_line_is_body(sheaf_tally_stirred, &work, sheaf_flat_extent(runs * columns), 1e-6);
+            assert_line_is_body(sheaf_make_offers, &work, sheaf_flat_extent(runs * work.pitch), 1e-6);
+            assert_line_is_body(sheaf_carry, &work, sheaf_flat_extent(sheaf_carrier_count(&work)), 0);
         }
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(correction), cmocka_unit_test(zingers), cmocka_unit_test(binning),
-        cmocka_unit_test(medians),    cmocka_unit_test(volumes), cmocka_unit_test(warps_and_pulls),
-        cmocka_unit_test(moments),    cmocka_unit_test(masses),  cmocka_unit_test(messages),
+        cmocka_unit_test(correction),    cmocka_unit_test(zingers), cmocka_unit_test(binning),
+        cmocka_unit_test(medians),       cmocka_unit_test(volumes), cmocka_unit_test(warps_and_pulls),
+        cmocka_unit_test(moments),       cmocka_unit_test(masses),  cmocka_unit_test(messages),
+        cmocka_unit_test(hive_messages),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -76,6 +76,22 @@ def test_both_modes_follow_their_definitions(vertices, edges):
         assert all(len(set(row)) == 6 for row in result["matches"])
 
 
+@pytest.mark.parametrize("scale", [0.1, 1, 10])
+def test_hive_whether_few_or_most_messages_rise_above_their_floor(scale):
+    """The closer the features, the more of them do."""
+    graphs = random_graph(1500, 7000, features=(4, 4)), random_graph(20, 70, 1, features=(4, 4))
+    graph, pattern = (each._replace(x=each.x * scale, y=each.y * scale) for each in graphs)
+    assert belief_error(match(graph, pattern, "--mode hive")["beliefs"], hive_beliefs(graph, pattern)) < 1e-4
+
+
+@pytest.mark.parametrize("size, edges", [(35, 70), (23, 177), (40, 190)])
+def test_large_patterns_on_both_sides_of_what_a_cards_shared_memory_holds(size, edges):
+    graph, pattern, places = random_graph(70, 300), random_graph(size, edges, 1), np.arange(edges)
+    pattern = pattern._replace(sources=places % size, targets=(places + 1 + places // size) % size)
+    beliefs = match(graph, pattern, "--beliefs --beam 10")["beliefs"]
+    assert belief_error(beliefs, Energy(graph, pattern).beliefs(size / (2 * edges))) < 1e-4
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_a_tree_has_exact_beliefs_and_the_exact_top(seed):
     graph, pattern = random_graph(7, 30, seed), random_tree(4, seed + 100)

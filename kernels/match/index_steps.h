@@ -52,6 +52,18 @@ SHEAF_MAP(sheaf_index_firsts, sheaf_indexing)
     }
 }
 
+SHEAF_MAP(sheaf_index_links, sheaf_indexing)
+{
+    SHEAF_FLAT_PLACE(index, sheaf_runs_of(work->network.vertices) * SHEAF_SIDES);
+    const sheaf_arcs *list = &work->network.lists[index % SHEAF_SIDES];
+    const int64_t run = index / SHEAF_SIDES;
+    const int32_t *first = list->first + run * SHEAF_RUN;
+    uint32_t bits = 0;
+    for (int step = 0; step < sheaf_min(work->network.vertices - run * SHEAF_RUN, SHEAF_RUN); step++)
+        bits |= (uint32_t)(first[step] < first[step + 1]) << step;
+    list->linked[run] = bits;
+}
+
 /* Higher degrees count as equal. */
 enum { SHEAF_DEGREE_BITS = 16 };
 

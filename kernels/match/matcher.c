@@ -24,6 +24,7 @@ static void take_network(sheaf_pool *pool, const sheaf_graph *graph, sheaf_netwo
         SHEAF_POOL_NEW(pool, &network->lists[side].near, network->arcs);
         SHEAF_POOL_NEW(pool, &network->lists[side].far, network->arcs);
         SHEAF_POOL_NEW(pool, &network->lists[side].first, network->vertices + 1);
+        SHEAF_POOL_NEW(pool, &network->lists[side].linked, sheaf_runs_of(network->vertices));
     }
     SHEAF_POOL_NEW(pool, &network->lists[SHEAF_SOURCE].rows, network->arcs);
     SHEAF_POOL_NEW(pool, &network->edges, network->arcs);
@@ -43,23 +44,35 @@ static void take_motif(sheaf_pool *pool, const sheaf_graph *graph, const int mos
     SHEAF_POOL_NEW(pool, &motif->first, most[SHEAF_VERTICES] + 1);
 }
 
+static void take_hive(sheaf_pool *pool, const sheaf_match_settings *settings, int64_t pitch, sheaf_messages *messages)
+{
+    const int64_t vertices = messages->network.vertices, arcs = messages->network.arcs;
+    SHEAF_POOL_NEW(pool, &messages->departures, vertices * pitch);
+    SHEAF_POOL_NEW(pool, &messages->heads, sheaf_runs_of(arcs) * pitch);
+    SHEAF_POOL_NEW(pool, &messages->stirred, sheaf_runs_of(vertices));
+    SHEAF_POOL_NEW(pool, &messages->surveyed, sheaf_runs_of(vertices));
+    SHEAF_POOL_NEW(pool, &messages->offering, sheaf_runs_of(vertices));
+    SHEAF_POOL_NEW(pool, &messages->survey, SHEAF_SIDES * pitch + settings->most[SHEAF_VERTICES]);
+    SHEAF_POOL_NEW(pool, &messages->peaks, sheaf_runs_of(vertices) * SHEAF_SIDES * pitch);
+    SHEAF_POOL_NEW(pool, &messages->due, sheaf_runs_of(arcs));
+}
+
 static void take_messages(sheaf_pool *pool, const sheaf_match_settings *settings, sheaf_messages *messages)
 {
-    const int64_t vertices = messages->network.vertices, arcs = messages->network.arcs,
-                  count = settings->most[SHEAF_VERTICES],
+    const int64_t vertices = messages->network.vertices, count = settings->most[SHEAF_VERTICES],
                   pitch = sheaf_pattern_pitch((int)sheaf_ceil_div(settings->most[SHEAF_EDGES], settings->team.size));
     messages->hive = settings->hive;
     messages->adds_costs = settings->team.rank == 0;
     SHEAF_POOL_NEW(pool, &messages->vertex_costs, vertices * count);
     SHEAF_POOL_NEW(pool, &messages->beliefs, vertices * count);
-    SHEAF_POOL_NEW(pool, &messages->edge_costs, settings->lean ? 0 : arcs * pitch);
+    SHEAF_POOL_NEW(pool, &messages->edge_costs, settings->lean ? 0 : messages->network.arcs * pitch);
+    SHEAF_POOL_NEW(pool, &messages->leaving, (settings->hive ? 1 : SHEAF_SIDES) * vertices * pitch);
     SHEAF_POOL_NEW(pool, &messages->arrived, vertices * SHEAF_SIDES * pitch);
-    SHEAF_POOL_NEW(pool, &messages->leaving, vertices * SHEAF_SIDES * pitch);
     SHEAF_POOL_NEW(pool, &messages->bounds, SHEAF_SIDES * pitch);
-    SHEAF_POOL_NEW(pool, &messages->departures, settings->hive ? vertices * pitch : 0);
-    SHEAF_POOL_NEW(pool, &messages->heads, settings->hive ? sheaf_runs_of(arcs) * pitch : 0);
     SHEAF_POOL_NEW(pool, &messages->tallies, sheaf_runs_of(vertices) * (SHEAF_SIDES * pitch + count));
     SHEAF_POOL_NEW(pool, &messages->folded, sheaf_runs_of(sheaf_runs_of(vertices)) * (SHEAF_SIDES * pitch + count));
+    if (settings->hive)
+        take_hive(pool, settings, pitch, messages);
 }
 
 static int64_t count_picks(const sheaf_match_settings *settings)
@@ -87,7 +100,7 @@ static void take_memory(sheaf_matcher *matcher, const sheaf_graph *graph)
     const sheaf_match_settings *settings = &matcher->settings;
     sheaf_pool *pool = &matcher->pool;
     sheaf_messages *messages = &matcher->beam.messages;
-    take_network(pool, graph, &messages->network);
+    take_network(&matcher->graph_pool, graph, &messages->network);
     take_motif(pool, graph, settings->most, &messages->motif);
     take_messages(pool, settings, messages);
     take_beam(pool, settings, &matcher->beam);
@@ -105,17 +118,18 @@ int64_t sheaf_matcher_bytes(const sheaf_graph *graph, const sheaf_match_settings
 {
     sheaf_matcher matcher = {.settings = *settings};
     take_memory(&matcher, graph);
-    return matcher.pool.bytes;
+    return matcher.graph_pool.bytes + matcher.pool.bytes;
 }
 
 sheaf_status sheaf_matcher_create(sheaf_device *device, const sheaf_graph *graph, const sheaf_match_settings *settings,
                                   sheaf_matcher **matcher)
 {
     SHEAF_CHECK(SHEAF_NEW(matcher, 1));
-    **matcher = (sheaf_matcher){device, *settings, {device}};
+    **matcher = (sheaf_matcher){device, *settings, {device}, {device}};
     SHEAF_CHECK(SHEAF_NEW(&(*matcher)->picks, count_picks(settings)));
     SHEAF_CHECK(SHEAF_NEW(&(*matcher)->energies, count_picks(settings)));
     take_memory(*matcher, graph);
+    SHEAF_CHECK((*matcher)->graph_pool.status);
     return (*matcher)->pool.status;
 }
 
@@ -123,6 +137,7 @@ void sheaf_matcher_destroy(sheaf_matcher *matcher)
 {
     if (!matcher)
         return;
+    sheaf_pool_release(&matcher->graph_pool);
     sheaf_pool_release(&matcher->pool);
     free(matcher->picks);
     free(matcher->energies);
@@ -158,6 +173,7 @@ sheaf_status sheaf_matcher_index(sheaf_matcher *matcher)
     SHEAF_CHECK(sheaf_matcher_rank(matcher, network->arcs, bits));
     SHEAF_CHECK(index_by(matcher, sheaf_index_rows, network->arcs));
     SHEAF_CHECK(index_by(matcher, sheaf_index_firsts, network->vertices + 1));
+    SHEAF_CHECK(index_by(matcher, sheaf_index_links, sheaf_runs_of(network->vertices) * SHEAF_SIDES));
     SHEAF_CHECK(index_by(matcher, sheaf_index_degrees, network->vertices));
     SHEAF_CHECK(sheaf_matcher_rank(matcher, network->vertices, SHEAF_DEGREE_BITS));
     return matcher->device->ops->copy(matcher->device, network->by_degree, matcher->ranking.tags[0],
@@ -212,7 +228,7 @@ sheaf_status sheaf_match(sheaf_matcher *matcher, const sheaf_pattern *pattern, f
     const int count = pattern->counts[SHEAF_VERTICES];
     SHEAF_CHECK(upload_pattern(matcher, pattern));
     SHEAF_CHECK(sheaf_messages_price(matcher, pattern));
-    SHEAF_CHECK(sheaf_messages_pass(matcher, pattern));
+    SHEAF_CHECK(sheaf_messages_pass(matcher));
     SHEAF_CHECK(beliefs ? upload(matcher->device, beliefs, messages->beliefs, messages->network.vertices * count)
                         : SHEAF_OK);
     if (!matches)
@@ -222,7 +238,7 @@ sheaf_status sheaf_match(sheaf_matcher *matcher, const sheaf_pattern *pattern, f
     const int64_t most = settings->disjoint ? sheaf_min(settings->top, messages->network.vertices / count) : 0;
     for (int found = 1; found == matches->count && found < most; found++) {
         SHEAF_CHECK(bar_last_match(matcher, matches, count));
-        SHEAF_CHECK(sheaf_messages_pass(matcher, pattern));
+        SHEAF_CHECK(sheaf_messages_pass(matcher));
         SHEAF_CHECK(sheaf_matcher_decode(matcher, pattern, 1, matches));
     }
     return SHEAF_OK;

@@ -1,16 +1,13 @@
 /* What the steps of message passing share. They work on scores, of which higher is better.
  *
- * Each end of a pattern edge has a column. At a vertex, `arrived` is the best score that any of its arcs on that side
- * brings, and the message is max(floor, arrived - shift) with the column's bounds. `leaving` is the vertex's belief
- * without that message, which its arcs carry to the column of the edge's other end. */
+ * Each end of a pattern edge has a column. A vertex's score there is its belief without that column's message, and its
+ * arcs carry this to the column of the edge's other end. The message is max(floor, best that arrives - shift), with the
+ * column's bounds. */
 #pragma once
 
 #include "kernels/match/network.h"
 
 #include <float.h>
-
-/* Degrees are skewed, so a thread takes a run of arcs and not a vertex. */
-enum { SHEAF_RUN = 32 };
 
 /* ln sum exp is peak + ln(sum). */
 typedef struct __attribute__((aligned(8))) {
@@ -31,22 +28,31 @@ typedef struct {
     sheaf_network network;
     sheaf_motif motif;
     bool hive;
-    bool opening;      /* hive's first round */
-    bool adds_costs;   /* to the beliefs; one rank of a team does */
-    float reweighting; /* of the beliefs */
-    int first, pitch;  /* this rank's pattern edges, in whole quads */
-    int side;          /* of a step over arcs */
+    int first, pitch; /* this rank's pattern edges, in whole quads */
+    int side;         /* of a step over arcs */
 
     float *vertex_costs, *beliefs; /* [vertex][pattern vertex] */
     float *edge_costs;             /* [row][pitch], or NULL */
-    float *arrived, *leaving;      /* [vertex][side][pitch] */
+    float *leaving;                /* [side][vertex][pitch]: the scores; in hive, the sources' offers */
+    float *arrived;                /* [vertex][side][pitch]: the best that its arcs bring */
     sheaf_message_bounds *bounds;  /* [side][pitch] */
-    sheaf_log_sum *departures;     /* [vertex][pitch], in hive: of the scores of the arcs that leave it */
-    sheaf_log_sum *heads;          /* [run of arcs][pitch]: of its first vertex, if that began in an earlier run */
 
-    /* [run of vertices][tally column]: those of `leaving`, and then the beliefs'. */
+    /* [run of vertices][tally column]: those of the scores, and then the beliefs'. */
     sheaf_tally *tallies, *folded;
     int64_t tally_runs;
+
+    /* Only in minsum. */
+    bool adds_costs;   /* to the beliefs; one rank of a team does */
+    float reweighting; /* of the beliefs */
+
+    /* Only in hive, whose terms hive_steps.h explains. */
+    int round;
+    sheaf_log_sum *departures; /* [vertex][pitch]: of the scores of the arcs that leave it, if any do */
+    sheaf_log_sum *heads;      /* [run of arcs][pitch]: of its first vertex, if that began in an earlier run */
+    uint32_t *stirred, *surveyed, *offering; /* sets of vertices */
+    sheaf_tally *survey;                     /* [tally column] */
+    float *peaks;                            /* [run of vertices][side][pitch]: no unstirred one's arcs carry more */
+    int32_t *due;                            /* [run of arcs]: the last round in which it had an offer to carry */
 } sheaf_messages;
 
 SHEAF_SHARED int sheaf_tally_columns(const sheaf_messages *work)
@@ -54,14 +60,19 @@ SHEAF_SHARED int sheaf_tally_columns(const sheaf_messages *work)
     return SHEAF_SIDES * work->pitch + work->motif.pattern.counts[SHEAF_VERTICES];
 }
 
-SHEAF_SHARED int64_t sheaf_runs_of(int64_t count)
+SHEAF_SHARED int64_t sheaf_belief_count(const sheaf_messages *work)
 {
-    return sheaf_ceil_div(count, SHEAF_RUN);
+    return work->network.vertices * work->motif.pattern.counts[SHEAF_VERTICES];
 }
 
 SHEAF_INLINED int64_t sheaf_message_place(const sheaf_messages *work, int64_t vertex, int side, int column)
 {
     return (vertex * SHEAF_SIDES + side) * work->pitch + column;
+}
+
+SHEAF_INLINED float *sheaf_leaving_at(const sheaf_messages *work, int side, int64_t vertex, int column)
+{
+    return work->leaving + (side * work->network.vertices + vertex) * work->pitch + column;
 }
 
 SHEAF_INLINED float sheaf_bounded(float arrived, sheaf_message_bounds bounds)
@@ -90,4 +101,15 @@ SHEAF_INLINED sheaf_log_sum sheaf_log_sum_join(sheaf_log_sum a, sheaf_log_sum b)
 SHEAF_INLINED float sheaf_log_sum_value(sheaf_log_sum total)
 {
     return total.peak + sheaf_logf(total.sum);
+}
+
+SHEAF_INLINED sheaf_tally sheaf_tally_of_top(float top)
+{
+    const sheaf_tally tally = {sheaf_log_sum_empty(), top};
+    return tally;
+}
+
+SHEAF_INLINED sheaf_tally sheaf_tally_empty(void)
+{
+    return sheaf_tally_of_top(-INFINITY);
 }

@@ -1,14 +1,15 @@
 /* A graph and a pattern on the device, and what it costs to put a part of the one on a part of the other. */
 #pragma once
 
-#include "kernels/device/step.h"
 #include "kernels/match/graph.h"
+#include "kernels/match/sets.h"
 
 /* The arcs, sorted by their end on one side, which is called near. An arc's row is its place in the list by targets. */
 typedef struct {
     int32_t *near, *far;
-    int32_t *rows;  /* NULL in that list */
-    int32_t *first; /* [vertex + 1]: where its arcs begin */
+    int32_t *rows;    /* NULL in that list */
+    int32_t *first;   /* [vertex + 1]: where its arcs begin */
+    uint32_t *linked; /* the set of vertices that have any */
 } sheaf_arcs;
 
 typedef struct {
@@ -47,25 +48,43 @@ SHEAF_INLINED sheaf_quad sheaf_quad_at(const float *place)
     return *(const sheaf_quad *)place;
 }
 
-/* Of an edge, for four of the pattern's. It may be infinite. */
-SHEAF_INLINED sheaf_quad sheaf_edge_costs(const sheaf_features *edges, const sheaf_pattern *pattern, bool hive,
-                                          int64_t edge, int first)
+/* Loads are issued for this many arcs before any is used, and they share those of the pattern. */
+enum { SHEAF_ARCS_AT_ONCE = 4 };
+
+/* Of some edges, for four of the pattern's. They may be infinite. */
+typedef struct {
+    sheaf_quad arcs[SHEAF_ARCS_AT_ONCE];
+} sheaf_arc_costs;
+
+SHEAF_INLINED void sheaf_compare_column(const sheaf_pattern *pattern, const float *const own[SHEAF_ARCS_AT_ONCE],
+                                        int column, bool numeric, int first, sheaf_arc_costs *costs)
 {
-    const int pitch = sheaf_pattern_pitch(pattern->counts[SHEAF_EDGES]);
-    const float *own = edges->values + edge * edges->columns;
-    sheaf_quad costs = sheaf_quad_of(0);
-    for (int column = 0; column < edges->columns; column++) {
-        const int place = column * pitch + first;
-        const sheaf_quad wanted = sheaf_quad_at(pattern->values[SHEAF_EDGES] + place),
-                         weights = sheaf_quad_at(pattern->weights[SHEAF_EDGES] + place);
+    const int place = column * sheaf_pattern_pitch(pattern->counts[SHEAF_EDGES]) + first;
+    const sheaf_quad wanted = sheaf_quad_at(pattern->values[SHEAF_EDGES] + place),
+                     weights = sheaf_quad_at(pattern->weights[SHEAF_EDGES] + place);
+    SHEAF_UNROLLED
+    for (int step = 0; step < SHEAF_ARCS_AT_ONCE; step++)
         SHEAF_EACH_LANE (lane) {
-            const float gap = own[column] - wanted.lanes[lane],
-                        difference = column < edges->numeric ? gap : (float)(gap != 0);
-            costs.lanes[lane] += weights.lanes[lane] * difference * difference;
+            const float gap = own[step][column] - wanted.lanes[lane], difference = numeric ? gap : (float)(gap != 0);
+            costs->arcs[step].lanes[lane] += weights.lanes[lane] * difference * difference;
         }
+}
+
+SHEAF_INLINED sheaf_arc_costs sheaf_price_rows(const sheaf_network *network, const sheaf_pattern *pattern,
+                                               const int32_t rows[SHEAF_ARCS_AT_ONCE], int first)
+{
+    const sheaf_features *edges = &network->graph.parts[SHEAF_EDGES];
+    const float *own[SHEAF_ARCS_AT_ONCE];
+    sheaf_arc_costs costs;
+    SHEAF_UNROLLED
+    for (int step = 0; step < SHEAF_ARCS_AT_ONCE; step++) {
+        own[step] = edges->values + (int64_t)network->edges[rows[step]] * edges->columns;
+        costs.arcs[step] = sheaf_quad_of(0);
     }
-    SHEAF_EACH_LANE (lane)
-        costs.lanes[lane] = hive ? edges->unit * sqrtf(costs.lanes[lane]) : costs.lanes[lane];
+    for (int column = 0; column < edges->numeric; column++)
+        sheaf_compare_column(pattern, own, column, true, first, &costs);
+    for (int column = edges->numeric; column < edges->columns; column++)
+        sheaf_compare_column(pattern, own, column, false, first, &costs);
     return costs;
 }
 

@@ -1,31 +1,15 @@
-/* The steps of message passing that go over vertices. */
+/* minsum's steps over vertices. */
 #pragma once
 
-#include "kernels/match/messages.h"
+#include "kernels/match/runs.h"
 
-enum { SHEAF_VERTICES_AT_ONCE = 8, SHEAF_SENDERS_AT_ONCE = 4 };
+enum { SHEAF_VERTICES_AT_ONCE = 8, SHEAF_SENDERS_AT_ONCE = 2 };
 
-SHEAF_SHARED int64_t sheaf_belief_count(const sheaf_messages *work)
-{
-    return work->network.vertices * work->motif.pattern.counts[SHEAF_VERTICES];
-}
-
-/* Outside hive, a pattern's loops are part of their vertex's cost. */
+/* A pattern's loops are part of their vertex's cost. */
 typedef struct {
     sheaf_messages messages;
     int vertex, loop; /* of the pattern */
 } sheaf_looping;
-
-SHEAF_MAP(sheaf_store_vertex_costs, sheaf_messages)
-{
-    SHEAF_FLAT_PLACE(index, sheaf_belief_count(work));
-    const sheaf_graph *graph = &work->network.graph;
-    const int count = work->motif.pattern.counts[SHEAF_VERTICES];
-    const double cost =
-        sheaf_exact_cost(graph, &work->motif.pattern, SHEAF_VERTICES, index / count, (int)(index % count));
-    work->vertex_costs[index] =
-        work->hive ? graph->parts[SHEAF_VERTICES].unit * sqrtf((float)cost) : (float)fmin(cost, (double)SHEAF_DEAREST);
-}
 
 SHEAF_MAP(sheaf_add_loop_costs, sheaf_looping)
 {
@@ -40,6 +24,13 @@ SHEAF_MAP(sheaf_forget_messages, sheaf_messages)
 {
     SHEAF_FLAT_PLACE(index, work->network.vertices * SHEAF_SIDES * work->pitch / SHEAF_QUAD);
     ((sheaf_quad *)work->arrived)[index] = sheaf_quad_of(-INFINITY);
+}
+
+/* Many vertices have no arcs on a side. Nothing arrives in their columns there, and nothing leaves. */
+SHEAF_INLINED bool sheaf_needs_columns(uint32_t linked, int bit)
+{
+    (void)linked, (void)bit;
+    return SHEAF_IS_NEEDED(linked >> bit & 1);
 }
 
 SHEAF_SHARED int64_t sheaf_believer_count(const sheaf_messages *work)
@@ -65,9 +56,12 @@ SHEAF_MAP(sheaf_believe, sheaf_messages)
             continue;
         const sheaf_message_bounds bounds = work->bounds[end.side * work->pitch + column];
         const float *arrived = work->arrived + sheaf_message_place(work, first, end.side, column);
+        const uint32_t linked = work->network.lists[end.side].linked[first / SHEAF_RUN] >> first % SHEAF_RUN;
         SHEAF_UNROLLED
-        for (int step = 0; step < SHEAF_VERTICES_AT_ONCE; step++)
-            beliefs[step] += sheaf_bounded(arrived[sheaf_message_place(work, step < last ? step : last, 0, 0)], bounds);
+        for (int step = 0; step < SHEAF_VERTICES_AT_ONCE; step++) {
+            const int row = (step < last ? step : last) * SHEAF_SIDES * work->pitch;
+            beliefs[step] += sheaf_bounded(sheaf_needs_columns(linked, step) ? arrived[row] : -INFINITY, bounds);
+        }
     }
     SHEAF_UNROLLED
     for (int step = 0; step < SHEAF_VERTICES_AT_ONCE; step++)
@@ -75,122 +69,57 @@ SHEAF_MAP(sheaf_believe, sheaf_messages)
             work->beliefs[(first + step) * count + wanted] = beliefs[step];
 }
 
-SHEAF_INLINED sheaf_tally sheaf_tally_empty(void)
+SHEAF_SHARED int64_t sheaf_sender_count(const sheaf_messages *work)
 {
-    const sheaf_tally tally = {sheaf_log_sum_empty(), -INFINITY};
-    return tally;
+    return sheaf_quad_count(work, sheaf_runs_of(work->network.vertices) * SHEAF_SIDES);
 }
 
-SHEAF_INLINED void sheaf_tally_add(sheaf_tally *tally, bool hive, float value, sheaf_log_sum terms)
-{
-    tally->top = sheaf_greater(tally->top, value);
-    if (hive)
-        tally->total = sheaf_log_sum_join(tally->total, terms);
-}
-
-SHEAF_MAP(sheaf_tally_beliefs, sheaf_messages)
-{
-    const int count = work->motif.pattern.counts[SHEAF_VERTICES];
-    SHEAF_FLAT_PLACE(index, sheaf_runs_of(work->network.vertices) * count);
-    const int64_t run = index / count, wanted = index % count;
-    sheaf_tally tally = sheaf_tally_empty();
-    SHEAF_UNROLLED_BY_8
-    for (int64_t vertex = run * SHEAF_RUN; vertex < (run + 1) * SHEAF_RUN; vertex++) {
-        const float belief = vertex < work->network.vertices ? work->beliefs[vertex * count + wanted] : -INFINITY;
-        sheaf_tally_add(&tally, work->hive, belief, sheaf_log_sum_of(belief, 1));
-    }
-    work->tallies[(run + 1) * sheaf_tally_columns(work) - count + wanted] = tally;
-}
-
-/* What one vertex has for both ends of one pattern edge. */
-typedef struct {
-    float scores[SHEAF_SIDES];
-    sheaf_log_sum departures;
-} sheaf_sender;
-
-/* hive reads its backward message at an arc's source, so that message needs no pass over the arcs: it is the vertex's
- * own score plus its best departure. Both of its normalisers are sums over vertices for the same reason. */
-SHEAF_INLINED void sheaf_send_from(const sheaf_messages *work, int64_t vertex, int column, sheaf_sender sender,
-                                   sheaf_tally tallies[SHEAF_SIDES])
-{
-    SHEAF_UNROLLED
-    for (int side = 0; side < SHEAF_SIDES; side++) {
-        const float sent = work->opening ? 0 : sender.scores[side], best = sent + sender.departures.peak;
-        sheaf_tally_add(&tallies[side], work->hive, sender.scores[side], sheaf_log_sum_of(best, sender.departures.sum));
-        if (work->hive && side == SHEAF_TARGET)
-            work->arrived[sheaf_message_place(work, vertex, SHEAF_SOURCE, column)] = best;
-        else
-            work->leaving[sheaf_message_place(work, vertex, side, column)] = sent;
-    }
-}
-
+/* A thread has a run of vertices, and four columns of one side. */
 SHEAF_MAP_BY_LINE(sheaf_send, sheaf_messages)
 {
-    SHEAF_FLAT_PLACE(index, sheaf_runs_of(work->network.vertices) * work->pitch);
-    const sheaf_pattern *pattern = &work->motif.pattern;
-    const int64_t run = index / work->pitch, vertices = work->network.vertices;
-    const int column = (int)(index % work->pitch), count = pattern->counts[SHEAF_VERTICES];
-    const int ends[] = {pattern->ends[SHEAF_SOURCE][work->first + column],
-                        pattern->ends[SHEAF_TARGET][work->first + column]};
-    const sheaf_message_bounds bounds[] = {work->bounds[column], work->bounds[work->pitch + column]};
-    sheaf_tally tallies[] = {sheaf_tally_empty(), sheaf_tally_empty()};
-    for (int64_t first = run * SHEAF_RUN; first < (run + 1) * SHEAF_RUN; first += SHEAF_SENDERS_AT_ONCE) {
-        sheaf_sender senders[SHEAF_SENDERS_AT_ONCE];
+    SHEAF_FLAT_PLACE(index, sheaf_sender_count(work));
+    const sheaf_quad_place place = sheaf_quad_place_of(work, index);
+    const int64_t run = place.item / SHEAF_SIDES, start = sheaf_message_place(work, run * SHEAF_RUN, 0, 0);
+    const int side = (int)(place.item % SHEAF_SIDES), column = side * work->pitch + place.column,
+              count = work->motif.pattern.counts[SHEAF_VERTICES],
+              last = (int)sheaf_min(work->network.vertices - run * SHEAF_RUN, SHEAF_RUN) - 1;
+    const uint32_t linked = work->network.lists[side].linked[run];
+    const float *beliefs[SHEAF_QUAD];
+    sheaf_message_bounds bounds[SHEAF_QUAD];
+    SHEAF_EACH_LANE (lane) {
+        beliefs[lane] =
+            work->beliefs + run * SHEAF_RUN * count + work->motif.pattern.ends[side][work->first + place.column + lane];
+        bounds[lane] = work->bounds[column + lane];
+    }
+    sheaf_quad tops = sheaf_quad_of(-INFINITY);
+    for (int first = 0; first <= last; first += SHEAF_SENDERS_AT_ONCE) {
+        sheaf_quad scores[SHEAF_SENDERS_AT_ONCE];
         SHEAF_UNROLLED
         for (int step = 0; step < SHEAF_SENDERS_AT_ONCE; step++) {
-            const int64_t vertex = sheaf_min(first + step, vertices - 1);
-            senders[step].departures =
-                work->hive ? work->departures[vertex * work->pitch + column] : sheaf_log_sum_empty();
-            SHEAF_UNROLLED
-            for (int side = 0; side < SHEAF_SIDES; side++)
-                senders[step].scores[side] =
-                    work->reweighting * work->beliefs[vertex * count + ends[side]] -
-                    sheaf_bounded(work->arrived[sheaf_message_place(work, vertex, side, column)], bounds[side]);
+            const int bit = first + step < last ? first + step : last, row = bit * count;
+            const sheaf_quad arrived =
+                sheaf_needs_columns(linked, bit)
+                    ? sheaf_quad_at(work->arrived + start + (bit * SHEAF_SIDES * work->pitch + column))
+                    : sheaf_quad_of(-INFINITY);
+            SHEAF_EACH_LANE (lane) {
+                scores[step].lanes[lane] =
+                    work->reweighting * beliefs[lane][row] - sheaf_bounded(arrived.lanes[lane], bounds[lane]);
+                tops.lanes[lane] = sheaf_greater(tops.lanes[lane], scores[step].lanes[lane]);
+            }
         }
         SHEAF_UNROLLED
         for (int step = 0; step < SHEAF_SENDERS_AT_ONCE; step++)
-            if (first + step < vertices)
-                sheaf_send_from(work, first + step, column, senders[step], tallies);
+            if (first + step <= last && sheaf_needs_columns(linked, first + step))
+                *(sheaf_quad *)sheaf_leaving_at(work, side, run * SHEAF_RUN + first + step, place.column) =
+                    scores[step];
     }
-    SHEAF_UNROLLED
-    for (int side = 0; side < SHEAF_SIDES; side++)
-        work->tallies[run * sheaf_tally_columns(work) + (side * work->pitch + column)] = tallies[side];
+    SHEAF_EACH_LANE (lane)
+        work->tallies[run * sheaf_tally_columns(work) + column + lane] = sheaf_tally_of_top(tops.lanes[lane]);
 }
 
-SHEAF_MAP(sheaf_fold_tallies, sheaf_messages)
-{
-    const int columns = sheaf_tally_columns(work);
-    SHEAF_FLAT_PLACE(index, sheaf_runs_of(work->tally_runs) * columns);
-    const int64_t first = index / columns * SHEAF_RUN, end = sheaf_min(first + SHEAF_RUN, work->tally_runs);
-    const sheaf_tally *parts = work->tallies + index % columns;
-    sheaf_tally tally = sheaf_tally_empty();
-    SHEAF_UNROLLED_BY_8
-    for (int64_t run = first; run < end; run++) {
-        const sheaf_tally part = parts[run * columns];
-        sheaf_tally_add(&tally, work->hive, part.top, part.total);
-    }
-    work->folded[index] = tally;
-}
-
-/* hive's beliefs stay unnormalised until the end, so its floors take their normaliser instead. */
 SHEAF_MAP(sheaf_bound_messages, sheaf_messages)
 {
     SHEAF_FLAT_PLACE(index, (int64_t)SHEAF_SIDES * work->pitch);
-    const int from = index < work->pitch ? SHEAF_TARGET : SHEAF_SOURCE, column = (int)(index % work->pitch);
-    const sheaf_tally
-        sent = work->tallies[from * work->pitch + column],
-        beliefs = work->tallies[SHEAF_SIDES * work->pitch + work->motif.pattern.ends[from][work->first + column]];
-    work->bounds[index].floor =
-        work->hive ? sent.top - sheaf_log_sum_value(beliefs.total) : -work->motif.pattern.missing_cost;
-    work->bounds[index].shift = work->hive ? sheaf_log_sum_value(sent.total) : sent.top;
-}
-
-/* To log-probabilities in hive, and otherwise to energies above the least. */
-SHEAF_MAP(sheaf_normalise_beliefs, sheaf_messages)
-{
-    SHEAF_FLAT_PLACE(index, sheaf_belief_count(work));
-    const sheaf_tally all =
-        work->tallies[(int64_t)SHEAF_SIDES * work->pitch + index % work->motif.pattern.counts[SHEAF_VERTICES]];
-    const float belief = work->beliefs[index];
-    work->beliefs[index] = work->hive ? belief - all.top - sheaf_logf(all.total.sum) : all.top - belief;
+    work->bounds[index].floor = -work->motif.pattern.missing_cost;
+    work->bounds[index].shift = work->tallies[index < work->pitch ? index + work->pitch : index - work->pitch].top;
 }
