@@ -215,6 +215,7 @@ def test_a_small_model_learns_through_the_projector(sheaf, torch, device, dtype)
     images = torch.nn.functional.avg_pool2d(torch.randn(8, 36, 36, device=device), 5, 1)
     layer = torch.nn.Conv1d(1, 1, 15, padding="same", bias=False, device=device)
     optimizer, losses = torch.optim.Adam(layer.parameters(), 0.03), []
+    settling = torch.optim.lr_scheduler.MultiStepLR(optimizer, [1300])  # at a steady rate, Adam's loss has spikes
     scan = projector(images.to(getattr(torch, dtype)))
     for _ in range(1500):
         filtered = layer(scan.float().flatten(0, 1)[:, None]).reshape(scan.shape)
@@ -222,6 +223,7 @@ def test_a_small_model_learns_through_the_projector(sheaf, torch, device, dtype)
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()
+        settling.step()
         losses.append(loss.item())
     assert losses[-1] < 0.1 * min(losses[0], images.square().sum().item())
 

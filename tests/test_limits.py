@@ -4,6 +4,7 @@ import csv
 import gzip
 import itertools
 import os
+import re
 import resource
 import struct
 from pathlib import Path
@@ -22,12 +23,25 @@ def samples(in_own_folder):
     readers.write_samples()
 
 
+@pytest.fixture(scope="session")
+def library_bytes(tmp_path_factory):
+    """The data that the program has before it reads anything. With CUDA, that differs much between machines."""
+    pipe = tmp_path_factory.mktemp("waiting") / "points.csv"
+    os.mkfifo(pipe)
+    process = start(f"lgcp {pipe} --window 0,1,0,1 --cell-size 1 --device cpu -o {pipe}.h5")
+    with open(pipe, "w"):
+        status = Path(f"/proc/{process.pid}/status").read_text()
+        process.kill()
+    process.communicate()
+    return 1024 * int(re.search(r"VmData:\s*(\d+)", status)[1])
+
+
 @pytest.fixture
-def refused(sanitized):
+def refused(sanitized, library_bytes):
     def cap():
         resource.setrlimit(resource.RLIMIT_CPU, (60, 60))
         if not sanitized:  # whose shadow memory counts as data
-            resource.setrlimit(resource.RLIMIT_DATA, (2 * 10**9, 2 * 10**9))
+            resource.setrlimit(resource.RLIMIT_DATA, (library_bytes + 15 * 10**8,) * 2)
 
     def message(line):
         found = refusal(f"{line} --device cpu", preexec_fn=cap)
