@@ -116,6 +116,8 @@ int main(void)
         EXAMPLE("small voxels", 100, 100, 80, 120, 17, 0, 1.5, 0.7, 0.7),
         EXAMPLE("tiny voxels", 100, 90, 9, 30, 2, 0, 6, 0.05, 0.05),
         EXAMPLE("large voxels", 50, 50, 140, 120, 17, 0, 1.5, 2, 2),
+        EXAMPLE("large voxels in many views", 40, 40, 120, 290, 17, 0, 0.62, 2, 2),
+        EXAMPLE("a few views at uneven angles", 150, 130, 200, 11, 17, 3, 111.246, 1, 1),
         EXAMPLE("huge voxels", 5, 6, 200, 30, 2, 0, 6, 23, 23),
         EXAMPLE("oblong voxels", 60, 45, 90, 150, 4, 0, 2.4, 0.8, 1.3, -2, 3),
         EXAMPLE("a volume that is mostly unseen", 40, 40, 30, 180, 2, 0, 2, 1, 1, 0, 300),
@@ -137,6 +139,7 @@ int main(void)
         EXAMPLE("a cone of close views", 70, 61, 93, 23, 5, 33, 1.1, 1, 1, .source = 150, 150, {83, 1, 0, 133, 2, 66}),
         EXAMPLE("a cone of views far apart", 150, 140, 24, 9, 2, 0, 17, 1, 1, .source = 400, 0, {20, 1, 0, 25, 1, 12}),
         EXAMPLE("a cone of thin slices", 40, 40, 50, 6, 2, 43, 1, 1, 1, .source = 100, 0, {200, 0.6, 0, 130, 1, 64.5}),
+        EXAMPLE("a cone of thick slices", 40, 40, 90, 19, 2, 0, 21, 1, 1, .source = 100, 0, {70, 1.4, 0, 150, 1, 74}),
         EXAMPLE("a long thin cone", 1100, 5, 11, 6, 2, -0.1, 0.05, 1, 1, .source = 900, 0, {9, 1, 0, 13, 1, 6}),
     };
     if (sheaf_device_open(sheaf_card_count() ? SHEAF_CUDA : SHEAF_CPU, 0, 2, &device) != SHEAF_OK)

@@ -104,13 +104,15 @@ constexpr int TAPS = 3;
 template <typename Column, int SLICES>
 __device__ void gather_apart(ladder rows, float inverse_step, float weight, Column column, float (&sums)[SLICES][1])
 {
-    for (float skipped = 1; skipped - 1 < 2 * rows.step; skipped += TAPS) {
-        const float start = rows.start - rows.step + skipped, lead = rows.step - skipped;
+    const float start = rows.start - rows.step + 1;
+    for (float skipped = 0; skipped < 2 * rows.step; skipped += TAPS) {
+        const float lead = rows.step - 1 - skipped;
 #pragma unroll
         for (int slice = 0; slice < SLICES; slice++) {
             const float position = __fmaf_rn(slice, rows.step, start);
-            const fast_floor row(position);
+            fast_floor row(position);
             const float fraction = position - row.value();
+            row.shifted += skipped; /* added before the floor, it could round so that a row is missed */
             const auto cells = column(row);
             float sum = 0;
 #pragma unroll
