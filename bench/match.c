@@ -13,16 +13,17 @@
 typedef struct {
     const char *name;
     int scale, size[SHEAF_PARTS];
-    double floor, original, later;
-    bool absent; /* no copy is planted; many more of hive's messages then rise above their floor */
+    double original, later;
+    double floor; /* of sweeps that skip nothing; with a planted copy, most is skipped */
+    bool absent;  /* no copy is planted; many more of hive's messages then rise above their floor */
 } workload;
 
 static const workload workloads[] = {
-    {"r18-p10", 18, {10, 21}, 0.9, 217, 70},
-    {"r20-p10", 20, {10, 21}, 3.5, 817, 279},
-    {"r18-p30", 18, {30, 60}, 6.8, 1461, 415},
-    {"r20-p30", 20, {30, 60}, 27, 5920, 1714},
-    {"r20-p30-absent", 20, {30, 60}, 27, .absent = true},
+    {"r18-p10", 18, {10, 21}, 217, 70},
+    {"r20-p10", 20, {10, 21}, 817, 279},
+    {"r18-p30", 18, {30, 60}, 1461, 415},
+    {"r20-p30", 20, {30, 60}, 5920, 1714},
+    {"r20-p30-absent", 20, {30, 60}, .floor = 27, .absent = true},
 };
 
 typedef struct {

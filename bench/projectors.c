@@ -59,9 +59,12 @@ static const double FEED_RATE = 29.6e12;
 static double feed_bytes(const workload *work, const projection_trial *trial)
 {
     const sheaf_projection *flat = &trial->projection.flat;
+    const int way = flat->forward ? 2 : 1;
     if (work->cone)
-        return strstr(trial->kernel, "float16") ? 8 : 16;
-    return strstr(trial->kernel, "tensor") ? (flat->forward ? 2 : 1) * precisions[flat->precision].parts : 8;
+        return way * (strstr(trial->kernel, "float16") ? 4 : 8);
+    if (!strstr(trial->kernel, "tensor"))
+        return 8;
+    return way * precisions[flat->precision].parts * (strstr(trial->kernel, "sparse") ? 0.5 : 1);
 }
 
 static sheaf_status run_trial(void *trial)

@@ -1,14 +1,13 @@
 #include "kernels/device/pool.h"
 
-#include <assert.h>
-
 void *sheaf_pool_take(sheaf_pool *pool, int64_t bytes)
 {
     pool->bytes += bytes;
     if (!pool->device || bytes == 0 || pool->status != SHEAF_OK)
         return NULL;
-    assert(pool->count < SHEAF_POOL_ARRAYS);
-    pool->status = pool->device->ops->allocate(bytes, &pool->arrays[pool->count]);
+    pool->status = pool->count < SHEAF_POOL_ARRAYS
+                       ? pool->device->ops->allocate(bytes, &pool->arrays[pool->count])
+                       : sheaf_fail(SHEAF_FAILED, "a pool holds at most %d arrays", SHEAF_POOL_ARRAYS);
     return pool->status == SHEAF_OK ? pool->arrays[pool->count++] : NULL;
 }
 

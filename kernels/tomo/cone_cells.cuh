@@ -1,4 +1,5 @@
-/* The cells of the CUDA cone kernels: one volume's value in float32, or four volumes' in float16. */
+/* The cells of the CUDA cone kernels: one volume's value in float32, alone or with its slope, or four volumes' in
+ * float16. */
 #pragma once
 
 #include "kernels/tomo/peaks.cuh"

@@ -65,12 +65,16 @@ class shadow_stages
         SHEAF_CHECK(
             sheaf_cuda_check(cudaDeviceGetAttribute(&generation, cudaDevAttrComputeCapabilityMajor, device->ordinal),
                              "describe a card"));
-        if (generation < 9)
+        if (generation != 9)
             return SHEAF_OK;
         void *encode = nullptr;
-        SHEAF_CHECK(sheaf_cuda_check(
-            cudaGetDriverEntryPointByVersion("cuTensorMapEncodeTiled", &encode, 12000, cudaEnableDefault),
-            "find the copy engine"));
+#if CUDART_VERSION >= 12050
+        const cudaError_t error =
+            cudaGetDriverEntryPointByVersion("cuTensorMapEncodeTiled", &encode, 12000, cudaEnableDefault);
+#else
+        const cudaError_t error = cudaGetDriverEntryPoint("cuTensorMapEncodeTiled", &encode, cudaEnableDefault);
+#endif
+        SHEAF_CHECK(sheaf_cuda_check(error, "find the copy engine"));
         const cuuint64_t pitch = packed->pitch, rows = packed->rows, views = packed->views;
         const cuuint64_t sizes[] = {pitch, rows, views},
                          strides[] = {pitch * sizeof(Cell), rows * pitch * sizeof(Cell)};
@@ -90,7 +94,7 @@ class shadow_stages
         return __cvta_generic_to_shared(stages) + stage * HEIGHT * ROW_BYTES;
     }
 
-#if __CUDA_ARCH__ >= 900
+#ifdef __CUDA_ARCH_FEAT_SM90_ALL
     __device__ shadow_stages()
     {
         if (is_elected())

@@ -9,10 +9,12 @@ static sheaf_status choose_kernel(sheaf_projector *projector, sheaf_view **views
 {
     const sheaf_projection *projection = &projector->projection;
     /* Fastest first; the last of each list fits everything. */
-    const sheaf_projector_kernel *const kernels[][3] = {
+    const sheaf_projector_kernel *const kernels[][4] = {
         [SHEAF_CPU] = {&sheaf_cpu_projector},
-        [SHEAF_CUDA] = {SHEAF_IF_CUDA(projection->forward ? &sheaf_tensor_forward_projector
-                                                          : &sheaf_tensor_back_projector),
+        [SHEAF_CUDA] = {SHEAF_IF_CUDA(projection->forward ? &sheaf_hopper_forward_projector
+                                                          : &sheaf_hopper_back_projector),
+                        SHEAF_IF_CUDA(projection->forward ? &sheaf_ampere_forward_projector
+                                                          : &sheaf_ampere_back_projector),
                         SHEAF_IF_CUDA(&sheaf_slice_back_projector), SHEAF_IF_CUDA(&sheaf_gather_projector)},
     };
     SHEAF_CHECK(SHEAF_NEW(views, projection->geometry.views));
@@ -22,7 +24,8 @@ static sheaf_status choose_kernel(sheaf_projector *projector, sheaf_view **views
         free(projector->plan.table);
         projector->plan = (sheaf_projector_plan){0};
         projector->kernel = kernels[projector->device->kind][choice];
-        SHEAF_CHECK(projector->kernel->plan(projector->device, projection, *views, &projector->plan));
+        if (projection->batch >= projector->kernel->least_batch)
+            SHEAF_CHECK(projector->kernel->plan(projector->device, projection, *views, &projector->plan));
     }
     return SHEAF_OK;
 }

@@ -21,6 +21,7 @@ typedef struct {
     sheaf_status (*plan)(sheaf_device *device, const sheaf_projection *projection, const sheaf_view *views,
                          sheaf_projector_plan *plan);
     sheaf_status (*apply)(const sheaf_projector *projector, const float *input, float *output, int slices);
+    int least_batch;
 } sheaf_projector_kernel;
 
 struct sheaf_projector {
@@ -32,11 +33,14 @@ struct sheaf_projector {
     void *table, *work;
 };
 
-/* Up to this many slices in a job, a card takes them one at a time. */
-enum { SHEAF_LONE_SLICES = 2 };
+/* Up to the first many slices in a job, a card takes them one at a time. From the second on, tensor cores are faster.
+ */
+enum { SHEAF_LONE_SLICES = 2, SHEAF_TENSOR_BATCH = 17 };
 
 extern const sheaf_projector_kernel sheaf_cpu_projector, sheaf_slice_back_projector, sheaf_gather_projector;
-extern const sheaf_projector_kernel sheaf_tensor_forward_projector, sheaf_tensor_back_projector;
+/* Those for Ampere run on later cards too, and fit more geometries than those for Hopper. */
+extern const sheaf_projector_kernel sheaf_ampere_forward_projector, sheaf_ampere_back_projector;
+extern const sheaf_projector_kernel sheaf_hopper_forward_projector, sheaf_hopper_back_projector;
 
 static inline sheaf_spot_kind sheaf_projection_spot(const sheaf_projection *projection)
 {

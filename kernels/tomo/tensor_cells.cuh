@@ -4,7 +4,7 @@
 #include "kernels/tomo/peaks.cuh"
 
 extern "C" {
-#include "kernels/tomo/tensor_kernels.h"
+#include "kernels/tomo/projector_kernel.h"
 }
 
 constexpr int PART_BYTES = 2 * SHEAF_TENSOR_LANES;

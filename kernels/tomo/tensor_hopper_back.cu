@@ -180,8 +180,7 @@ __global__ __launch_bounds__(RING_THREADS, 1) void back_kernel(sinogram_rows inp
 #endif
 }
 
-constexpr decltype(&back_kernel<SHEAF_HALF>) kernels[] = {back_kernel<SHEAF_HALF>, back_kernel<SHEAF_SPLIT>,
-                                                          back_kernel<SHEAF_FULL>};
+constexpr decltype(&back_kernel<SHEAF_HALF>) kernels[] = {back_kernel<SHEAF_HALF>, back_kernel<SHEAF_SPLIT>};
 
 /* The most bins between where a voxel of any block lands in two views. */
 double drift_between(const sheaf_geometry *geometry, const sheaf_view &first, const sheaf_view &second)
@@ -235,7 +234,8 @@ sheaf_status plan(sheaf_device *device, const sheaf_projection *projection, cons
 {
     const sheaf_geometry *geometry = &projection->geometry;
     const auto meets_two_bins = [](const sheaf_view &view) { return view.width <= 1; };
-    if (geometry->views == 0 || sheaf_geometry_diverges(geometry) ||
+    /* At full precision Ampere's kernel is as fast, and truncates its sums less often. */
+    if (projection->precision == SHEAF_FULL || geometry->views == 0 || sheaf_geometry_diverges(geometry) ||
         !std::all_of(views, views + geometry->views, meets_two_bins))
         return SHEAF_OK;
     double widest = 0;
@@ -263,4 +263,4 @@ sheaf_status apply(const sheaf_projector *projector, const float *input, float *
 }
 } // namespace
 
-const sheaf_projector_kernel sheaf_hopper_back_projector = {"tensor cores", plan, apply};
+const sheaf_projector_kernel sheaf_hopper_back_projector = {"sparse tensor cores", plan, apply, SHEAF_TENSOR_BATCH};

@@ -181,4 +181,4 @@ sheaf_status apply(const sheaf_projector *projector, const float *input, float *
 }
 } // namespace
 
-const sheaf_projector_kernel sheaf_hopper_forward_projector = {"tensor cores", plan, apply};
+const sheaf_projector_kernel sheaf_hopper_forward_projector = {"sparse tensor cores", plan, apply, SHEAF_TENSOR_BATCH};
