@@ -25,6 +25,18 @@ SHEAF_SHARED int64_t sheaf_max(int64_t a, int64_t b)
     return a > b ? a : b;
 }
 
+/* On a card it is approximate, and the value must not be subnormal. */
+SHEAF_SHARED float sheaf_inverse(float value)
+{
+#ifdef __CUDA_ARCH__
+    float inverse;
+    asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(value));
+    return inverse;
+#else
+    return 1 / value;
+#endif
+}
+
 SHEAF_SHARED int64_t sheaf_clamp(int64_t value, int64_t low, int64_t high)
 {
     return sheaf_max(low, sheaf_min(value, high));

@@ -12,7 +12,7 @@ typedef struct {
     sheaf_range publications;          /* this rank's */
     int64_t modes;                     /* of all fields */
     sheaf_pair *resting;               /* q before the path in hand */
-    const sheaf_lgcp_fused_ops *fused; /* where that can be used, and otherwise there are */
+    const sheaf_lgcp_fused_ops *fused; /* or NULL, and then there are these plans */
     sheaf_fft *plane_fft, *depth_fft;
     double *totals, *line_totals; /* room for LGCP_TOTALS, and for the lines of any SHEAF_SUM */
 } lgcp_workspace;

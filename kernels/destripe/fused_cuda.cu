@@ -11,13 +11,6 @@ constexpr int ENOUGH_STRIPS = 1024, FEWEST_PAIRS = 2, MOST_PAIRS = 8;
 
 constexpr int NEIGHBOURING_BLOCKS = 8;
 
-static int shared_limit(const sheaf_device *device)
-{
-    int limit = 0;
-    cudaDeviceGetAttribute(&limit, cudaDevAttrMaxSharedMemoryPerBlockOptin, device->ordinal);
-    return limit;
-}
-
 static bool make_plan(const sheaf_device *device, const sheaf_stripe_grid *grid, int batch, sheaf_fused_plan *plan)
 {
     const line_fft down(grid->size[1]), across(grid->size[2]);
@@ -26,7 +19,7 @@ static bool make_plan(const sheaf_device *device, const sheaf_stripe_grid *grid,
     *plan = {down.length, across.length, 2 * pairs, warps};
     return grid->size[0] == 1 && down.stage_count > 0 && across.stage_count > 0 &&
            sheaf_min(down.length, across.length) >= LEAST_LENGTH &&
-           sheaf_max(rows_bytes(across), columns_bytes(down)) <= shared_limit(device);
+           sheaf_max(rows_bytes(across), columns_bytes(down)) <= sheaf_shared_limit(device);
 }
 
 static uint16_t place_of(const line_fft &fft, int frequency)
@@ -64,7 +57,7 @@ static sheaf_status launch(sheaf_device *device, void (*kernel)(Parameters...), 
                            const Arguments &...arguments)
 {
     SHEAF_CHECK(sheaf_cuda_check(
-        cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, shared_limit(device)),
+        cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, sheaf_shared_limit(device)),
         "reserve shared memory"));
     kernel<<<blocks, threads, bytes, sheaf_stream(device)>>>(arguments...);
     return sheaf_launched("transform the images");

@@ -19,7 +19,8 @@ typedef struct {
 
 typedef struct {
     int count, rows, columns;
-    int strip_rows, strips, tiles; /* a multiple of SHEAF_ROWS_AT_ONCE, less one if there is no basis: the row above */
+    /* Unless it is fused, a strip has a multiple of SHEAF_ROWS_AT_ONCE, less the row above if there is no basis. */
+    int strip_rows, strips, tiles;
     bool free_boundary, measures;
     float gain, relaxation;
     const sheaf_image_state *states;

@@ -36,6 +36,14 @@ inline int sheaf_processors(const sheaf_device *device)
     return count;
 }
 
+/* The most bytes of shared memory that a block can ask for. */
+inline int sheaf_shared_limit(const sheaf_device *device)
+{
+    int bytes = 0;
+    cudaDeviceGetAttribute(&bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, device->ordinal);
+    return bytes;
+}
+
 inline unsigned sheaf_blocks(int64_t count, int64_t per_block = SHEAF_BLOCK)
 {
     return static_cast<unsigned>(sheaf_max(1, sheaf_ceil_div(count, per_block)));

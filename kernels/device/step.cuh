@@ -38,6 +38,20 @@ __device__ double across_warp(double total)
     return total;
 }
 
+/* For a block of at most THREADS, whose first thread gets the total. Before the next call, the block must meet. */
+template <int THREADS>
+__device__ double across_block(double term)
+{
+    __shared__ double warps[THREADS / SHEAF_WARP];
+    double total = across_warp<sheaf_add>(term);
+    if (sheaf_lane() == 0)
+        warps[sheaf_warp()] = total;
+    __syncthreads();
+    for (int warp = 1; threadIdx.x == 0 && warp < blockDim.x / SHEAF_WARP; warp++)
+        total += warps[warp];
+    return total;
+}
+
 /* A warp takes a line. */
 template <typename Work, double (*BODY)(const Work *, sheaf_index), double (*COMBINE)(double, double)>
 __global__ void fold_kernel(const __grid_constant__ Work work, sheaf_extent extent, double total, double *totals)
@@ -57,22 +71,15 @@ __global__ void fold_kernel(const __grid_constant__ Work work, sheaf_extent exte
 template <typename Work, double (*BODY)(const Work *, sheaf_index), void (*FINISH)(const Work *, sheaf_index, double)>
 __global__ void line_sum_kernel(const __grid_constant__ Work work, sheaf_extent extent)
 {
-    __shared__ double warps[SHEAF_BLOCK / SHEAF_WARP];
     const int line = blockIdx.x;
     sheaf_index at = {line / extent.lines, line % extent.lines, static_cast<int>(threadIdx.x)};
     double total = 0;
 #pragma unroll 4
     for (; at.column < extent.columns; at.column += blockDim.x)
         total += BODY(&work, at);
-    total = across_warp<sheaf_add>(total);
-    if (sheaf_lane() == 0)
-        warps[sheaf_warp()] = total;
-    __syncthreads();
-    if (threadIdx.x > 0)
-        return;
-    for (int warp = 1; warp < blockDim.x / SHEAF_WARP; warp++)
-        total += warps[warp];
-    FINISH(&work, {at.plane, at.line, 0}, total);
+    total = across_block<SHEAF_BLOCK>(total);
+    if (threadIdx.x == 0)
+        FINISH(&work, {at.plane, at.line, 0}, total);
 }
 
 template <typename Work, double (*BODY)(const Work *, sheaf_index), void (*FINISH)(const Work *, sheaf_index, double)>

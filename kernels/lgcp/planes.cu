@@ -197,15 +197,13 @@ sheaf_status launch(sheaf_device *device, void (*kernel)(sheaf_lgcp), const shea
 bool sheaf_plan_volume(const sheaf_device *device, const int torus[3], const int box[3], sheaf_lgcp_volume *volume)
 {
     constexpr int FOR_TOTALS = 1024;
-    int most_bytes = 0;
     for (int axis = 0; axis < 3; axis++)
         if (!factor(torus[axis], volume->axes + axis))
             return false;
     volume->planes = box[2];
     volume->pairs = (box[1] + 1) / 2;
     volume->pair_pitch = volume->axes[0].outer * (volume->axes[0].inner | 1) | 1;
-    cudaDeviceGetAttribute(&most_bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, device->ordinal);
-    return sheaf_max(plane_bytes(torus, volume), tile_bytes(torus[2])) + FOR_TOTALS <= most_bytes;
+    return sheaf_max(plane_bytes(torus, volume), tile_bytes(torus[2])) + FOR_TOTALS <= sheaf_shared_limit(device);
 }
 
 sheaf_status sheaf_planes_to_cells(sheaf_device *device, const sheaf_lgcp *work)

@@ -21,8 +21,8 @@ SHEAF_INLINED void sheaf_correlate(const sheaf_pairing *work, sheaf_site site, c
 {
     const bool counts = sheaf_both_count(images[0], images[1]);
     const float f = means[0], w = means[1], covariance = counts ? means[4] - f * w : 0;
-    const float over_f = sheaf_quotient(1, sheaf_greater(means[2] - f * f, 0) + SHEAF_LEAST_VARIANCE),
-                over_w = sheaf_quotient(1, sheaf_greater(means[3] - w * w, 0) + SHEAF_LEAST_VARIANCE);
+    const float over_f = sheaf_inverse(sheaf_greater(means[2] - f * f, 0) + SHEAF_LEAST_VARIANCE),
+                over_w = sheaf_inverse(sheaf_greater(means[3] - w * w, 0) + SHEAF_LEAST_VARIANCE);
     const float a = 2 * covariance * over_f * over_w, b = a * covariance * over_w;
     work->spare[0][site.index] = a;
     work->spare[1][site.index] = b;

@@ -17,18 +17,11 @@ template <double (*BODY)(const sheaf_density *, sheaf_index),
           void (*FINISH)(const sheaf_density *, sheaf_index, double)>
 __device__ void sum_table_lines(const sheaf_density &work, int lines, int columns)
 {
-    __shared__ double warps[TABLE_THREADS / SHEAF_WARP];
     for (int line = blockIdx.x; line < lines; line += gridDim.x) {
-        double total =
-            across_warp<sheaf_add>(threadIdx.x < columns ? BODY(&work, {0, line, static_cast<int>(threadIdx.x)}) : 0);
-        if (sheaf_lane() == 0)
-            warps[sheaf_warp()] = total;
-        __syncthreads();
-        if (threadIdx.x == 0) {
-            for (int warp = 1; warp < blockDim.x / SHEAF_WARP; warp++)
-                total += warps[warp];
+        const double total = across_block<TABLE_THREADS>(
+            threadIdx.x < columns ? BODY(&work, {0, line, static_cast<int>(threadIdx.x)}) : 0);
+        if (threadIdx.x == 0)
             FINISH(&work, {0, line, 0}, total);
-        }
         __syncthreads();
     }
 }

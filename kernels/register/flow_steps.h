@@ -25,7 +25,7 @@ SHEAF_INLINED float sheaf_over_root(float numerator, float square, float added)
 #else
     square = sqrtf(square);
 #endif
-    return sheaf_quotient(numerator, square + added);
+    return numerator * sheaf_inverse(square + added);
 }
 
 SHEAF_INLINED void sheaf_forces_at(const sheaf_flow *work, const sheaf_surroundings *warped, const float *pull,

@@ -18,17 +18,6 @@ typedef struct {
     float *spare[3];
 } sheaf_pairing;
 
-/* For a divisor that is not subnormal. */
-SHEAF_INLINED float sheaf_quotient(float dividend, float divisor)
-{
-#ifdef __CUDA_ARCH__
-    asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(divisor));
-    return dividend * divisor;
-#else
-    return dividend / divisor;
-#endif
-}
-
 SHEAF_INLINED bool sheaf_both_count(float fixed, float warped)
 {
     return !signbit(fixed) && !signbit(warped);

@@ -28,17 +28,6 @@ typedef struct {
     float depth, nearness; /* one is the inverse of the other */
 } sheaf_spot;
 
-SHEAF_SHARED float sheaf_inverse(float value)
-{
-#ifdef __CUDA_ARCH__
-    float inverse;
-    asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(value));
-    return inverse;
-#else
-    return 1 / value;
-#endif
-}
-
 SHEAF_SHARED sheaf_small_linear sheaf_linear_from(sheaf_linear function, int row, int column)
 {
     const sheaf_small_linear small = {(float)sheaf_linear_at(function, row, column), (float)function.per_row,

@@ -14,11 +14,8 @@ template <typename Kernel>
 sheaf_status reserve_windows(const sheaf_device *device, Kernel kernel, int *bytes)
 {
     cudaFuncAttributes attributes;
-    int limit = 0;
     SHEAF_CHECK(sheaf_cuda_check(cudaFuncGetAttributes(&attributes, kernel), "load a kernel"));
-    SHEAF_CHECK(sheaf_cuda_check(
-        cudaDeviceGetAttribute(&limit, cudaDevAttrMaxSharedMemoryPerBlockOptin, device->ordinal), "describe a card"));
-    limit -= static_cast<int>(attributes.sharedSizeBytes);
+    const int limit = sheaf_shared_limit(device) - static_cast<int>(attributes.sharedSizeBytes);
     *bytes = attributes.sharedSizeBytes > 0 ? limit : 0;
     return sheaf_cuda_check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, limit),
                             "reserve shared memory");
