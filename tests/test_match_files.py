@@ -79,6 +79,17 @@ def test_a_table_that_is_marked_as_undirected_gets_a_warning(text, line):
     assert "warning" not in run(f"{command} --undirected").stderr and found()["energy"][0] == 0
 
 
+@pytest.mark.parametrize("text", ["% symptom map\n1 2\n2 3\n", "source,target\ndirected,undirected\nundirected,a\n"])
+def test_other_words_are_no_mark_of_undirected_edges(text):
+    write({"plain.txt": text})
+    assert "warning" not in run("match plain.txt --edges plain.txt -o out.h5").stderr
+
+
+def test_a_sum_below_the_vertices_gets_a_warning():
+    write({"v.csv": TABLES["v.csv"] + "Total,7,x\n"})
+    assert 'v.csv: "Total" is taken for a vertex' in run(f"match {NAMED} -o out.h5").stderr
+
+
 @pytest.mark.parametrize(
     ("rows", "doubted"),
     [
@@ -87,6 +98,7 @@ def test_a_table_that_is_marked_as_undirected_gets_a_warning(text, line):
         ("#5,6", "#5"),
         ("TOTAL,2", "TOTAL"),
         ("#topic,1", None),
+        ("mean,1\n3,mean", None),
         ("#4,#5\n#6,#7", None),
     ],
 )

@@ -23,19 +23,26 @@ static bool opens_comment(const char *id)
            (!id[1] || id[1] == *id || isspace((unsigned char)id[1]) || isdigit((unsigned char)id[1]));
 }
 
+/* The one that the last row of a table begins with: of the vertices' if there is one, or else of the edges'. */
+static const char *last_id(const match_graph *graph)
+{
+    const match_part *vertices = &graph->parts[SHEAF_VERTICES], *edges = &graph->parts[SHEAF_EDGES];
+    const bool listed = vertices->first_line > 0;
+    return graph->ids.items[listed ? vertices->count - 1 : graph->ends[SHEAF_SOURCE][edges->count - 1]];
+}
+
 void match_doubt_ids(const sheaf_log *log, const match_graph *graph)
 {
-    const match_part *vertices = &graph->parts[SHEAF_VERTICES];
-    const char *first = NULL;
-    int count = 0;
-    for (int vertex = 0; vertex < graph->ids.count && graph->parts[SHEAF_EDGES].last_line; vertex++) {
-        const char *id = graph->ids.items[vertex];
-        if ((opens_comment(id) || sheaf_table_names_sum(id)) && count++ == 0)
-            first = id;
-    }
-    if (first && 2 * count <= graph->ids.count)
+    if (graph->ids.count == 0 || graph->parts[SHEAF_EDGES].last_line == 0)
+        return;
+    const char *doubted = sheaf_table_names_sum(last_id(graph)) ? last_id(graph) : NULL;
+    int marked = 0;
+    for (int vertex = 0; vertex < graph->ids.count; vertex++)
+        if (opens_comment(graph->ids.items[vertex]) && marked++ == 0)
+            doubted = graph->ids.items[vertex];
+    if (doubted && 2 * marked <= graph->ids.count)
         sheaf_say(log, SHEAF_WARNING, "%s: \"%s\" is taken for a vertex; remove its row if that is a comment or a sum",
-                  vertices->file, first);
+                  graph->parts[SHEAF_VERTICES].file, doubted);
 }
 
 void match_doubt_direction(const sheaf_log *log, const match_graph *graph)

@@ -268,14 +268,15 @@ static int find_undirected_line(const text_reader *reader)
     const char *line = reader->text;
     for (int number = 1; table->count && number < table->rows[0].line; number++) {
         for (int mark = 0; mark < SHEAF_COUNT(marks); mark++)
-            if (strncasecmp(line, marks[mark], strlen(marks[mark])) == 0)
+            if (strncasecmp(line, marks[mark], strlen(marks[mark])) == 0 && strchr(BLANKS, line[strlen(marks[mark])]))
                 return number;
         line = end_of_line(line);
         line += strncmp(line, "\r\n", 2) == 0 ? 2 : 1;
     }
     for (int64_t row = 0; row < table->count; row++)
         for (int column = 0; column < table->header.count; column++)
-            if (strcasecmp(sheaf_table_cell(table, row, column), "undirected") == 0)
+            if (sheaf_heading_is(sheaf_table_name(table, column), "type") &&
+                strcasecmp(sheaf_table_cell(table, row, column), "undirected") == 0)
                 return table->rows[row].line;
     return 0;
 }
