@@ -78,11 +78,15 @@ static sheaf_status prepare(sheaf_job *job)
 static void describe_plan(const sheaf_job *job)
 {
     static const char *const starts[] = {"would be written", "would be continued", "is complete"};
+    const char *export = job->request->controls.export;
     for (int index = 0; index < job->phases; index++)
         describe_phase(job, index, SHEAF_ANSWER);
     if (sheaf_output_bytes(&job->output, true) > 0)
         sheaf_say(&job->log, SHEAF_ANSWER, "scratch: %s",
                   sheaf_bytes_words(sheaf_output_bytes(&job->output, true)).text);
+    if (export && sheaf_folder_has_files(export))
+        sheaf_say(&job->log, SHEAF_ANSWER, "export: %s has files; those with the names of exports would be replaced",
+                  export);
     sheaf_say(&job->log, SHEAF_ANSWER, "output: %s, %s, %s", job->request->controls.output,
               sheaf_bytes_words(sheaf_output_bytes(&job->output, false)).text,
               job->output.replaces ? "would be replaced" : starts[job->output.start]);

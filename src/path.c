@@ -1,5 +1,6 @@
 #include "src/path.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
@@ -170,4 +171,15 @@ sheaf_status sheaf_file_close(const char *name, FILE *file, sheaf_status status)
 sheaf_status sheaf_file_commit(const char *name, FILE *file, sheaf_status status)
 {
     return finish(name, file, status, true);
+}
+
+bool sheaf_folder_has_files(const char *name)
+{
+    DIR *folder = opendir(name);
+    int entries = 0;
+    while (folder && entries <= 2 && readdir(folder))
+        entries++;
+    if (folder)
+        closedir(folder);
+    return entries > 2; /* . and .. */
 }

@@ -35,6 +35,7 @@ sheaf_status sheaf_folder_check(const char *name, bool may_be_new);
 
 /* With any missing parents. */
 sheaf_status sheaf_folder_make(const char *name);
+bool sheaf_folder_has_files(const char *name);
 
 /* Renames, and syncs the folder so that the new name outlasts a crash. */
 sheaf_status sheaf_path_rename(const char *from, const char *to);

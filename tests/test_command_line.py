@@ -30,6 +30,11 @@ def test_a_dry_run_says_what_it_would_replace(output):
     assert "would be replaced" in run(f"{line} --dry-run").stdout
 
 
+def test_a_dry_run_says_that_exports_may_be_replaced():
+    run("phantom --shape 3,8,8 -o first.h5 --export pictures")
+    assert "export: pictures has files" in run("phantom --shape 3,8,8 -o out.h5 --export pictures --dry-run").stdout
+
+
 def test_the_closing_line_divides_the_time():
     log = run("phantom --shape 3,8,8 -o out.h5").stderr
     assert re.search(r"reading took .* computing .* reducing .* writing ", log.splitlines()[-1])

@@ -83,6 +83,16 @@ def test_a_dry_run_names_the_outputs_that_it_would_replace():
     assert " to replace " in lines[1] and " new " in lines[2] and read("1.h5").shape[-1] == 9
 
 
+def test_a_dry_run_names_the_later_outputs_that_it_may_replace():
+    text = "- {command: phantom, shape: [8, 8], output: x.h5}\n"
+    text += "- {command: project, inputs: x.h5, views: 4, output: y.h5}\n"
+    write(text)
+    run("run job.yaml")
+    write(text.replace("8", "9"))
+    lines = run("run job.yaml --dry-run --overwrite").stdout.splitlines()
+    assert " to replace " in lines[1] and " may replace " in lines[2]
+
+
 def test_a_failed_job_is_recorded_and_the_rest_go_on():
     write(CHAIN)
     Path("raw/b.h5").write_text("not a scan")

@@ -83,7 +83,7 @@ const char *run_keep_text(run_batch *batch, const char *text);
 void run_count_states(const run_batch *batch, int counts[RUN_STATES]);
 
 /* What a dry run found. */
-void run_list_jobs(const run_batch *batch, const sheaf_log *log);
+void run_list_jobs(const run_batch *batch, bool overwriting, const sheaf_log *log);
 
 /* The counts, and the jobs that need attention. */
 void run_print_summary(const run_batch *batch, const sheaf_log *log);

@@ -1,7 +1,6 @@
 /* Which job comes next, and what its end means. */
 #include "jobs/run/batch.h"
 
-#include <dirent.h>
 #include <stdlib.h>
 
 const char *run_keep_text(run_batch *batch, const char *text)
@@ -89,17 +88,6 @@ void run_pass_next(run_pass *pass, sheaf_task *task)
     }
 }
 
-static bool has_files(const char *name)
-{
-    DIR *folder = opendir(name);
-    int entries = 0;
-    while (folder && entries <= 2 && readdir(folder))
-        entries++;
-    if (folder)
-        closedir(folder);
-    return entries > 2; /* . and .. */
-}
-
 void run_pass_end_job(run_pass *pass, run_job *job, const sheaf_verdict *verdict)
 {
     const sheaf_status status = sheaf_outcome_raise(&verdict->outcome);
@@ -112,7 +100,7 @@ void run_pass_end_job(run_pass *pass, run_job *job, const sheaf_verdict *verdict
     job->seconds = pass->checking ? 0 : verdict->seconds;
     /* To export again would change files that later jobs have read. */
     if (pass->checking && state == RUN_DONE &&
-        (job->account.start != SHEAF_FINISHED || (job->export && !has_files(job->export))))
+        (job->account.start != SHEAF_FINISHED || (job->export && !sheaf_folder_has_files(job->export))))
         state = RUN_PENDING;
     settle(pass->batch, job, state);
 }

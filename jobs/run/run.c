@@ -204,7 +204,7 @@ static sheaf_status conclude_checks(runner *own)
         else if (job->state == RUN_FAILED)
             warn_of(own, job);
     if (dry_run)
-        run_list_jobs(batch, &own->log);
+        run_list_jobs(batch, own->request->controls.overwrite, &own->log);
     else if (named && sheaf_path_exists(own->summary.text))
         write_summary(own, true);
     check_space(own);

@@ -19,7 +19,7 @@ void run_count_states(const run_batch *batch, int counts[RUN_STATES])
         counts[batch->jobs[job].state]++;
 }
 
-void run_list_jobs(const run_batch *batch, const sheaf_log *log)
+void run_list_jobs(const run_batch *batch, bool overwriting, const sheaf_log *log)
 {
     static const char *const starts[] = {"new", "unfinished", "to export"};
     int64_t bytes = 0;
@@ -29,9 +29,10 @@ void run_list_jobs(const run_batch *batch, const sheaf_log *log)
         const bool pending = job->state == RUN_PENDING;
         const char *start = job->account.replaces ? "to replace" : starts[job->account.start];
         sheaf_say(log, SHEAF_ANSWER, "%5d  %-15s %-11s %9s  %s", job->step->line, job->step->command->name,
-                  !pending       ? run_state_names[job->state]
-                  : job->checked ? start
-                                 : "waiting",
+                  !pending                                        ? run_state_names[job->state]
+                  : job->checked                                  ? start
+                  : overwriting && sheaf_path_exists(job->output) ? "may replace"
+                                                                  : "waiting",
                   job->account.bytes ? sheaf_bytes_words(job->account.bytes).text : "?", job->output);
         bytes += job->account.start == SHEAF_FRESH ? job->account.bytes : 0;
         unchecked += pending && !job->checked;
