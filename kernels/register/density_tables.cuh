@@ -47,7 +47,7 @@ sheaf_status sheaf_density_tables_cuda(sheaf_device *device, const sheaf_density
     cudaOccupancyMaxActiveBlocksPerMultiprocessor(&at_once, tables_kernel, threads, 0);
     const unsigned blocks = sheaf_min(density->padded + 1, at_once * sheaf_processors(device));
     void *arguments[] = {const_cast<sheaf_density *>(density)};
-    return sheaf_cuda_check(cudaLaunchCooperativeKernel(reinterpret_cast<const void *>(tables_kernel), blocks, threads,
-                                                        arguments, 0, sheaf_stream(device)),
+    return sheaf_cuda_check(cudaLaunchCooperativeKernel<decltype(tables_kernel)>(tables_kernel, blocks, threads,
+                                                                                 arguments, 0, sheaf_stream(device)),
                             "tabulate pulls");
 }
