@@ -269,18 +269,19 @@ static sheaf_messages messages_of(int edges)
     }
     for (int edge = 0; edge < MOST_EDGES; edge++)
         ends[SHEAF_SOURCE][edge] = (int32_t)uniform(0, WANTED), ends[SHEAF_TARGET][edge] = edge % WANTED;
-    return (sheaf_messages){{.vertices = VERTICES, ARCS, {{near, far, rows, .linked = vertex_set()}, {near, far}}},
-                            {{{WANTED, SHEAF_QUAD + edges}, {ends[SHEAF_SOURCE], ends[SHEAF_TARGET]}}},
-                            .first = SHEAF_QUAD,
-                            pitch,
-                            .vertex_costs = noise((int64_t)VERTICES * WANTED, 0, 9),
-                            noise((int64_t)VERTICES * WANTED, 9, 12),
-                            noise((int64_t)ARCS * pitch, 0, 9),
-                            noise(table, -9, 9),
-                            noise(table, 0, 9),
-                            (sheaf_message_bounds *)noise(4 * (int64_t)pitch, -5, 0),
-                            (sheaf_tally *)noise(sheaf_runs_of(VERTICES) * 4 * (2 * pitch + WANTED), 0, 0),
-                            .reweighting = 0.5f};
+    return (sheaf_messages){
+        {.vertices = VERTICES, ARCS, {{near, far, rows, .linked = vertex_set()}, {near, far, .linked = vertex_set()}}},
+        {{{WANTED, SHEAF_QUAD + edges}, {ends[SHEAF_SOURCE], ends[SHEAF_TARGET]}}},
+        .first = SHEAF_QUAD,
+        pitch,
+        .vertex_costs = noise((int64_t)VERTICES * WANTED, 0, 9),
+        noise((int64_t)VERTICES * WANTED, 9, 12),
+        noise((int64_t)ARCS * pitch, 0, 9),
+        noise(table, -9, 9),
+        noise(table, 0, 9),
+        (sheaf_message_bounds *)noise(4 * (int64_t)pitch, -5, 0),
+        (sheaf_tally *)noise(sheaf_runs_of(VERTICES) * 4 * (2 * pitch + WANTED), 0, 0),
+        .reweighting = 0.5f};
 }
 
 static void messages(void **state)
