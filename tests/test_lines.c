@@ -18,6 +18,7 @@ static const int LENGTHS[] = {1, 2, 3, 8, 17, 64, 259};
 /* All that a step may write, as it was, and as the body left it. A gap after each array shows a stray store. */
 static _Alignas(64) float memory[ROOM], before[ROOM], expected[ROOM];
 static int64_t used;
+static bool is_padding[ROOM]; /* of a structure, which a store may fill with anything */
 static sheaf_random stream;
 
 #define EACH_LENGTH(length)                                                                                            \
@@ -44,7 +45,7 @@ static sheaf_random stream;
 static void assert_as_expected(double tolerance)
 {
     for (int64_t index = 0; index < used; index++)
-        if (sheaf_float_bits(memory[index]) != sheaf_float_bits(expected[index]))
+        if (!is_padding[index] && sheaf_float_bits(memory[index]) != sheaf_float_bits(expected[index]))
             assert_near(memory[index], expected[index], tolerance * fmax(fabsf(expected[index]), 1));
 }
 
@@ -59,7 +60,7 @@ static float *noise(int64_t count, double low, double high)
     used += sheaf_round_up(count, GAP) + GAP;
     assert_true(used <= ROOM);
     for (float *value = values; value < memory + used; value++)
-        *value = (float)uniform(low, high);
+        *value = (float)uniform(low, high), is_padding[value - memory] = false;
     return values;
 }
 
@@ -257,6 +258,15 @@ static uint32_t *vertex_set(void)
     return set;
 }
 
+static sheaf_tally *empty_tallies(int64_t count)
+{
+    _Static_assert(sizeof(sheaf_tally) == sizeof(float[4]), "three floats, and padding");
+    float *values = noise(4 * count, 0, 0);
+    for (int64_t index = 0; index < count; index++)
+        is_padding[values - memory + 4 * index + 3] = true;
+    return (sheaf_tally *)values;
+}
+
 static sheaf_messages messages_of(int edges)
 {
     static int32_t near[ARCS], far[ARCS], rows[ARCS], ends[SHEAF_SIDES][MOST_EDGES];
@@ -280,7 +290,7 @@ static sheaf_messages messages_of(int edges)
         noise(table, -9, 9),
         noise(table, 0, 9),
         (sheaf_message_bounds *)noise(4 * (int64_t)pitch, -5, 0),
-        (sheaf_tally *)noise(sheaf_runs_of(VERTICES) * 4 * (2 * pitch + WANTED), 0, 0),
+        empty_tallies(sheaf_runs_of(VERTICES) * (2 * pitch + WANTED)),
         .reweighting = 0.5f};
 }
 
