@@ -54,7 +54,8 @@ static sheaf_lgcp describe(const lgcp_model *model, const lgcp_share *share)
 
 static void choose_kernels(const lgcp_model *model, const sheaf_device *device, lgcp_workspace *space)
 {
-    const sheaf_lgcp_fused_ops *fused = device->kind == SHEAF_CUDA ? SHEAF_IF_CUDA(&sheaf_lgcp_fused) : NULL;
+    const sheaf_lgcp_fused_ops *const by_device[] = {[SHEAF_CUDA] = SHEAF_IF_CUDA(&sheaf_lgcp_fused)};
+    const sheaf_lgcp_fused_ops *fused = by_device[device->kind];
     sheaf_lgcp *work = &space->work;
     if (fused && fused->plan(device, work->torus, model->domain.box, &work->volume))
         space->fused = fused;
