@@ -20,7 +20,9 @@ typedef struct {
 
 static const workload workloads[] = {{"curtain-2k", 16, 2048, 2048, 364, 870},
                                      {"stack-512", 256, 512, 512, 83, 59},
-                                     {"awkward", 16, 2047, 1531, 660, 902}};
+                                     {"awkward", 16, 2047, 1531, 660, 902},
+                                     {"lone-2k", 1, 2048, 2048},
+                                     {"large-4k", 4, 4096, 4096}};
 
 typedef struct {
     const char *name;
@@ -148,7 +150,7 @@ int main(int argc, char **argv)
     const bench_choice choice = bench_choose(argc, argv);
     sheaf_status status = bench_open_device(&device);
     for (const workload *each = workloads; each < workloads + SHEAF_COUNT(workloads) && status == SHEAF_OK; each++) {
-        const workload shrunk = {each->name, each->count / 8, each->rows / 8, each->columns / 8};
+        const workload shrunk = {each->name, (int)sheaf_ceil_div(each->count, 8), each->rows / 8, each->columns / 8};
         if (bench_is_chosen(choice, each->name))
             status = measure(device, choice.small ? &shrunk : each);
     }
