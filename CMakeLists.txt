@@ -50,7 +50,7 @@ endfunction()
 
 sheaf_layer(sheaf_ground src)
 target_link_libraries(sheaf_ground PUBLIC sheaf_flags
-    PRIVATE HDF5::HDF5 MPI::MPI_C PNG::PNG TIFF::TIFF ZLIB::ZLIB PkgConfig::DEFLATE PkgConfig::LZ4 PkgConfig::XXHASH
+    PRIVATE HDF5::HDF5 MPI::MPI_C PNG::PNG TIFF::TIFF ZLIB::ZLIB PkgConfig::ISAL PkgConfig::LZ4 PkgConfig::XXHASH
     PkgConfig::YAML ${CSV_LIBRARY} ${NIFTI_LIBRARY})
 target_include_directories(sheaf_ground SYSTEM PRIVATE ${CSV_INCLUDE_DIR} ${NIFTI_INCLUDE_DIR})
 

@@ -67,23 +67,23 @@ static sheaf_status read_box(sheaf_sink *sink, sheaf_box box, void *values, int 
 }
 
 /* `from` stays until `to` is whole. */
-static sheaf_status convert(const sheaf_sink *sink, const char *from, const char *to, int threads)
+static sheaf_status convert(const char *from, const char *to, int threads)
 {
     if (!sheaf_path_ends_with(to, ".gz") && !sheaf_path_ends_with(from, ".gz"))
         return sheaf_path_rename(from, to);
-    SHEAF_CHECK(sheaf_gzip_convert(from, to, sheaf_type_is_float(sink->array->type), threads));
+    SHEAF_CHECK(sheaf_gzip_convert(from, to, threads));
     unlink(from);
     return SHEAF_OK;
 }
 
 static sheaf_status publish(const sheaf_sink *sink, const char *name, int threads)
 {
-    return convert(sink, sink->working.text, name, threads);
+    return convert(sink->working.text, name, threads);
 }
 
 static sheaf_status withdraw(const sheaf_sink *sink, const char *name)
 {
-    return convert(sink, name, sink->working.text, 1);
+    return convert(name, sink->working.text, 1);
 }
 
 const sheaf_sink_ops sheaf_nifti_sink = {

@@ -2,7 +2,7 @@
 
 #include "src/numeric.h"
 
-#include <libdeflate.h>
+#include <isa-l/igzip_lib.h>
 #include <lz4.h>
 #include <string.h>
 
@@ -82,11 +82,15 @@ static bool take_block(sheaf_span *stored, unsigned char *target, int64_t bytes,
 
 static bool inflate_whole(sheaf_span stored, sheaf_span values)
 {
-    struct libdeflate_decompressor *state = libdeflate_alloc_decompressor();
-    const bool whole = state && libdeflate_zlib_decompress(state, stored.bytes, (size_t)stored.count, values.bytes,
-                                                           (size_t)values.count, NULL) == LIBDEFLATE_SUCCESS;
-    libdeflate_free_decompressor(state);
-    return whole;
+    struct inflate_state state;
+    isal_inflate_init(&state);
+    state.next_in = stored.bytes;
+    state.avail_in = (uint32_t)stored.count;
+    state.next_out = values.bytes;
+    state.avail_out = (uint32_t)values.count;
+    state.crc_flag = ISAL_ZLIB;
+    return isal_inflate(&state) == ISAL_DECOMP_OK && state.block_state == ISAL_BLOCK_FINISH &&
+           state.total_out == values.count;
 }
 
 bool sheaf_decode(sheaf_codec codec, sheaf_span stored, sheaf_span values, unsigned char *spare, int64_t element_size)

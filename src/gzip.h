@@ -10,15 +10,14 @@ typedef struct {
     FILE *file;
     int threads;
     bool compressed;
-    bool noisy; /* it holds floats, which repeat only in runs, so that searching for matches is a waste */
     uint32_t checksum, size;
 } sheaf_gzip;
 
-sheaf_status sheaf_gzip_open(sheaf_gzip *stream, const char *name, bool noisy, int threads);
+sheaf_status sheaf_gzip_open(sheaf_gzip *stream, const char *name, int threads);
 sheaf_status sheaf_gzip_write(sheaf_gzip *stream, const void *bytes, int64_t count);
 
 /* As sheaf_file_commit. */
 sheaf_status sheaf_gzip_close(sheaf_gzip *stream, sheaf_status status);
 
 /* Copies a plain or gzipped file to one of either kind. */
-sheaf_status sheaf_gzip_convert(const char *from, const char *to, bool noisy, int threads);
+sheaf_status sheaf_gzip_convert(const char *from, const char *to, int threads);

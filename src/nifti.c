@@ -268,7 +268,7 @@ sheaf_status sheaf_nifti_write(const char *name, const sheaf_nifti_header *heade
     char encoded[SHEAF_NIFTI_HEADER_BYTES];
     sheaf_gzip stream;
     SHEAF_CHECK(sheaf_nifti_encode(name, header, encoded));
-    SHEAF_CHECK(sheaf_gzip_open(&stream, name, sheaf_type_is_float(header->type), threads));
+    SHEAF_CHECK(sheaf_gzip_open(&stream, name, threads));
     SHEAF_TRY(sheaf_gzip_write(&stream, encoded, sizeof encoded));
     status = sheaf_gzip_write(&stream, values, sheaf_nifti_values(header) * sheaf_type_size(header->type));
 done:
