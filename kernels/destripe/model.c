@@ -129,20 +129,21 @@ static double gabor_at(const sheaf_filter *filter, const rotation *turn, const d
 }
 
 static void draw_gabor(const sheaf_stripe_model *model, const sheaf_stripe_grid *grid, const sheaf_filter *filter,
-                       double *values)
+                       double *values, int threads)
 {
     const rotation turn = rotation_of(filter);
     const int *size = grid->size;
-    double centre[3], offset[3];
+    double centre[3];
     for (int axis = 0; axis < 3; axis++)
         centre[axis] = size[axis] == 1 ? 0 : 1 + (model->unfloored ? size[axis] / 2.0 : floor(size[axis] / 2.0));
-    for (int z = 0; z < size[0]; z++)
-        for (int y = 0; y < size[1]; y++, values += 2 * half_of(grid))
+#pragma omp parallel for collapse(2) num_threads(threads)
+    for (int64_t z = 0; z < size[0]; z++)
+        for (int y = 0; y < size[1]; y++)
             for (int x = 0; x < size[2]; x++) {
-                offset[0] = centre[0] - z;
+                double offset[3] = {centre[0] - (double)z};
                 offset[image_axis(grid, 1)] = centre[1] - y;
                 offset[image_axis(grid, 2)] = centre[2] - x;
-                values[x] = gabor_at(filter, &turn, offset);
+                values[(z * size[1] + y) * 2 * half_of(grid) + x] = gabor_at(filter, &turn, offset);
             }
 }
 
@@ -150,6 +151,7 @@ static void draw_kernel(const sheaf_stripe_model *model, const sheaf_stripe_grid
                         double *values)
 {
     int peak[3], offset[3];
+    memset(values, 0, (size_t)(2 * half_of(grid) * grid->size[0] * grid->size[1]) * sizeof *values);
     find_peak(filter, peak);
     for (int64_t index = 0; index < sheaf_voxels(filter->kernel_shape); index++) {
         int64_t at = 0;
@@ -161,18 +163,19 @@ static void draw_kernel(const sheaf_stripe_model *model, const sheaf_stripe_grid
     }
 }
 
-/* Leaves the filter's squared spectrum at the front of `values`. */
+/* Leaves the filter's squared spectrum in the real parts of `values`. */
 static sheaf_status square_spectrum(const sheaf_stripe_model *model, const sheaf_stripe_grid *grid,
-                                    const sheaf_filter *filter, double *values)
+                                    const sheaf_filter *filter, double *values, int threads)
 {
     const int64_t count = (int64_t)grid->size[0] * grid->size[1] * half_of(grid);
-    memset(values, 0, 2 * (size_t)count * sizeof *values);
-    if (filter->kind != SHEAF_DIRAC) {
-        (filter->kind == SHEAF_GABOR ? draw_gabor : draw_kernel)(model, grid, filter, values);
-        SHEAF_CHECK(sheaf_real_transform(grid->size, values));
-    }
+    if (filter->kind == SHEAF_GABOR)
+        draw_gabor(model, grid, filter, values, threads);
+    if (filter->kind == SHEAF_KERNEL)
+        draw_kernel(model, grid, filter, values);
+    SHEAF_CHECK(filter->kind == SHEAF_DIRAC ? SHEAF_OK : sheaf_real_transform(grid->size, values));
+#pragma omp parallel for num_threads(threads)
     for (int64_t at = 0; at < count; at++)
-        values[at] = filter->kind == SHEAF_DIRAC ? 1 : pow(values[2 * at], 2) + pow(values[2 * at + 1], 2);
+        values[2 * at] = filter->kind == SHEAF_DIRAC ? 1 : pow(values[2 * at], 2) + pow(values[2 * at + 1], 2);
     return SHEAF_OK;
 }
 
@@ -187,8 +190,8 @@ static sheaf_status find_unit(const sheaf_stripe_grid *grid, const double *squar
         for (int y = 0; y < grid->size[1]; y++) {
             const double across =
                 sqrt(fmax(sheaf_difference_response(grid, 0, z), sheaf_difference_response(grid, 1, y)));
-            for (int x = 0; x < half_of(grid); x++) {
-                const double response = *squares++ * (along[x] > across ? along[x] : across);
+            for (int x = 0; x < half_of(grid); x++, squares += 2) {
+                const double response = *squares * (along[x] > across ? along[x] : across);
                 *unit = response > *unit ? response : *unit;
             }
         }
@@ -196,7 +199,7 @@ static sheaf_status find_unit(const sheaf_stripe_grid *grid, const double *squar
     return SHEAF_OK;
 }
 
-sheaf_status sheaf_stripe_powers(const sheaf_stripe_model *model, const sheaf_stripe_grid *grid,
+sheaf_status sheaf_stripe_powers(const sheaf_stripe_model *model, const sheaf_stripe_grid *grid, int threads,
                                  float *powers[SHEAF_POWERS])
 {
     sheaf_status status = SHEAF_OK;
@@ -209,10 +212,11 @@ sheaf_status sheaf_stripe_powers(const sheaf_stripe_model *model, const sheaf_st
         float **power = &powers[fixed ? SHEAF_FIXED_POWER : SHEAF_RELATIVE_POWER];
         double unit = fixed;
         SHEAF_TRY(*power ? SHEAF_OK : SHEAF_NEW(power, count));
-        SHEAF_TRY(square_spectrum(model, grid, filter, values));
+        SHEAF_TRY(square_spectrum(model, grid, filter, values, threads));
         SHEAF_TRY(fixed ? SHEAF_OK : find_unit(grid, values, &unit));
-        for (int64_t at = 0; at < count && unit > 0; at++) {
-            const double term = filter->level * values[at] / unit;
+#pragma omp parallel for num_threads(threads)
+        for (int64_t at = 0; at < count; at++) {
+            const double term = unit > 0 ? filter->level * values[2 * at] / unit : 0;
             (*power)[at] += term > 1e-25 ? (float)fmin(term, 1e25) : 0; /* subnormal numbers are slow */
         }
     }

@@ -51,5 +51,5 @@ double sheaf_difference_response(const sheaf_stripe_grid *grid, int axis, int in
 enum { SHEAF_RELATIVE_POWER, SHEAF_FIXED_POWER, SHEAF_POWERS };
 
 /* Each is [z][y][x / 2 + 1] from malloc, and the fixed one is NULL if there is no kernel. */
-sheaf_status sheaf_stripe_powers(const sheaf_stripe_model *model, const sheaf_stripe_grid *grid,
+sheaf_status sheaf_stripe_powers(const sheaf_stripe_model *model, const sheaf_stripe_grid *grid, int threads,
                                  float *powers[SHEAF_POWERS]);

@@ -169,7 +169,7 @@ sheaf_status sheaf_stripe_solver_create(sheaf_device *device, const sheaf_stripe
     SHEAF_TRY(SHEAF_NEW(&solver->host_states, batch));
     SHEAF_TRY(
         device->ops->allocate_pinned((int64_t)MEASURES * batch * (int64_t)sizeof(double), (void **)&solver->measures));
-    SHEAF_TRY(sheaf_stripe_powers(model, &grid, powers));
+    SHEAF_TRY(sheaf_stripe_powers(model, &grid, device->threads, powers));
     SHEAF_TRY(sheaf_band_find(&grid, powers, &solver->band));
     solver->fused = solver->band.frequencies == 0 ? plan_fusion(device, &grid, batch, &solver->plan) : NULL;
     lay_out(solver, &grid, batch);
