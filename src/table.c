@@ -8,6 +8,8 @@
 
 enum { MOST_COLUMNS = 16384, MOST_ROWS = 1 << 24, MOST_CELLS = 1 << 26 };
 
+static const char NO_BREAK_SPACE[] = "\u00a0";
+
 static bool is_padding(char letter)
 {
     return letter == ' ' || letter == '\t' || letter == '\r' || letter == '\n' || letter == '\x1a';
@@ -30,8 +32,9 @@ sheaf_status sheaf_table_add_cell(sheaf_table *table, const char *text)
     const size_t length = strlen(text);
     SHEAF_CHECK(make_room(table, length + 1));
     char *cell = memcpy(table->text + table->text_size, text, length + 1), *end = cell + length;
-    for (char *space = cell; (space = strstr(space, "\u00a0"));)
-        space[0] = space[1] = ' ';
+    for (char *space = cell; (space = strchr(space, NO_BREAK_SPACE[0])); space++)
+        if (space[1] == NO_BREAK_SPACE[1])
+            space[0] = space[1] = ' ';
     while (end > cell && is_padding(end[-1]))
         *--end = '\0';
     while (is_padding(*cell))

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { PARTS_PER_THREAD = 4 };
+
 /* The opening mark of a quoted cell that holds `place`, or NULL. A mark within a cell is a plain letter. */
 static const char *quote_around(const char *text, const char *place)
 {
@@ -55,11 +57,12 @@ static sheaf_status read_block(sheaf_table_stream *stream, char **block)
 
 sheaf_status sheaf_table_stream_open(sheaf_table_stream *stream, const char *file, int threads, char **text)
 {
-    *stream = (sheaf_table_stream){.threads = (int)sheaf_min(threads, SHEAF_MOST_TABLE_PARTS)};
+    *stream = (sheaf_table_stream){.threads = threads,
+                                   .part_count = (int)sheaf_min(PARTS_PER_THREAD * threads, SHEAF_MOST_TABLE_PARTS)};
     SHEAF_CHECK(sheaf_path_format(&stream->first.file, "%s", file));
     SHEAF_CHECK(sheaf_text_open(file, &stream->source));
     SHEAF_CHECK(SHEAF_NEW(&stream->rest, SHEAF_TABLE_BLOCK + 1));
-    SHEAF_CHECK(SHEAF_NEW(&stream->parts, stream->threads));
+    SHEAF_CHECK(SHEAF_NEW(&stream->parts, stream->part_count));
     SHEAF_CHECK(read_block(stream, stream->blocks));
     *text = stream->blocks[0];
     stream->lines = sheaf_text_count_lines(*text, (int64_t)strlen(*text));
@@ -72,25 +75,38 @@ sheaf_status sheaf_table_stream_begin(sheaf_table_stream *stream, const char *te
     return sheaf_table_begin(text, &form, &stream->first);
 }
 
+static sheaf_status read_next_block(sheaf_table_stream *stream, char **block, int *lines_before)
+{
+    SHEAF_CHECK(read_block(stream, block));
+    *lines_before = stream->lines;
+    if (__builtin_add_overflow(stream->lines, sheaf_text_count_lines(*block, (int64_t)strlen(*block)),
+                               &stream->lines) ||
+        stream->lines == INT_MAX)
+        return sheaf_fail(SHEAF_BAD_INPUT, "%s is too long: the limit is %d lines", stream->source.name, INT_MAX - 1);
+    return SHEAF_OK;
+}
+
+/* The threads take turns to read, so that one reads while the others parse. */
 sheaf_status sheaf_table_stream_next(sheaf_table_stream *stream, int *count)
 {
     sheaf_outcome outcomes[SHEAF_MOST_TABLE_PARTS];
-    int64_t lines[SHEAF_MOST_TABLE_PARTS + 1] = {stream->lines};
-    for (*count = 0; *count < stream->threads && !stream->ended; ++*count)
-        SHEAF_CHECK(read_block(stream, &stream->blocks[*count]));
-#pragma omp parallel for num_threads(stream->threads) if (*count > 1)
-    for (int part = 0; part < *count; part++)
-        lines[part + 1] = sheaf_text_count_lines(stream->blocks[part], (int64_t)strlen(stream->blocks[part]));
-    for (int part = 0; part < *count; part++)
-        lines[part + 1] += lines[part];
-    if (lines[*count] >= INT_MAX)
-        return sheaf_fail(SHEAF_BAD_INPUT, "%s is too long: the limit is %d lines", stream->source.name, INT_MAX - 1);
-    stream->lines = (int)lines[*count];
-#pragma omp parallel for num_threads(stream->threads) if (*count > 1)
-    for (int part = 0; part < *count; part++) {
+    *count = 0;
+#pragma omp parallel for schedule(dynamic) num_threads(stream->threads)
+    for (int turn = 0; turn < stream->part_count; turn++) {
+        sheaf_status status = SHEAF_OK;
+        int part = -1, lines_before = 0;
+#pragma omp critical(table_stream)
+        if (!stream->ended) {
+            part = (*count)++;
+            status = read_next_block(stream, &stream->blocks[part], &lines_before);
+            stream->ended |= status != SHEAF_OK;
+        }
+        if (part < 0)
+            continue;
+        if (status == SHEAF_OK)
+            status = sheaf_table_continue(&stream->first, stream->blocks[part], lines_before, &stream->parts[part]);
         outcomes[part].status = SHEAF_OK;
-        sheaf_outcome_keep(&outcomes[part], sheaf_table_continue(&stream->first, stream->blocks[part], (int)lines[part],
-                                                                 &stream->parts[part]));
+        sheaf_outcome_keep(&outcomes[part], status);
     }
     for (int part = 0; part < *count; part++)
         SHEAF_CHECK(sheaf_outcome_raise(&outcomes[part]));
@@ -99,7 +115,7 @@ sheaf_status sheaf_table_stream_next(sheaf_table_stream *stream, int *count)
 
 void sheaf_table_stream_close(sheaf_table_stream *stream)
 {
-    for (int part = 0; part < stream->threads && stream->parts; part++) {
+    for (int part = 0; part < stream->part_count && stream->parts; part++) {
         sheaf_table_release(&stream->parts[part]);
         free(stream->blocks[part]);
     }

@@ -1,4 +1,5 @@
-/* A table of any length, read in rounds. Each thread parses a block of a round into a table of its own. */
+/* A table of any length, read in rounds. The blocks of a round are parsed side by side, each into a table of its own.
+ */
 #pragma once
 
 #include "src/table_text.h"
@@ -8,7 +9,7 @@ enum { SHEAF_TABLE_BLOCK = 1 << 20, SHEAF_MOST_TABLE_PARTS = 64 };
 
 typedef struct {
     sheaf_text_source source;
-    int threads, lines;
+    int threads, part_count, lines;
     bool ended;
     char *blocks[SHEAF_MOST_TABLE_PARTS], *rest; /* the last holds what follows the latest cut */
     sheaf_table first, *parts;

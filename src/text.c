@@ -70,11 +70,21 @@ int sheaf_text_count_lines(const char *text, int64_t bytes)
     return lines;
 }
 
+static bool is_ascii(const char *text, size_t length)
+{
+    unsigned char bits = 0;
+    for (size_t index = 0; index < length; index++)
+        bits |= (unsigned char)text[index];
+    return bits < 0x80;
+}
+
 sheaf_status sheaf_text_check_utf8(const char *name, int lines_before, const char *text)
 {
+    size_t left = strlen(text);
+    if (is_ascii(text, left)) /* as a large table of numbers is; iconv would take a seventh of its time */
+        return SHEAF_OK;
     iconv_t converter = iconv_open("UTF-16LE", "UTF-8");
     char *rest = (char *)text, ignored[1 << 16]; /* with less room, iconv does its work twice */
-    size_t left = strlen(text);
     for (const char *before = NULL; left > 0 && rest != before;) {
         before = rest;
         iconv(converter, &rest, &left, &(char *){ignored}, &(size_t){sizeof ignored});

@@ -191,7 +191,7 @@ static sheaf_status take_round(row_reader *reader, const sheaf_table *tables, in
         SHEAF_CHECK(count_rows(reader, &tables[index], part));
     }
     SHEAF_CHECK(make_room(reader, part));
-#pragma omp parallel for num_threads(reader->reading->threads) if (count > 1)
+#pragma omp parallel for schedule(dynamic) num_threads(reader->reading->threads) if (count > 1)
     for (int index = 0; index < count; index++)
         sheaf_outcome_keep(&passes[index].outcome, take_rows(reader, &passes[index]));
     for (row_pass *pass = passes; pass < passes + count; pass++) {
