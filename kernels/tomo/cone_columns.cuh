@@ -104,9 +104,9 @@ constexpr int TAPS = 3;
 template <typename Column, int SLICES>
 __device__ void gather_apart(ladder rows, float inverse_step, float weight, Column column, float (&sums)[SLICES][1])
 {
-    const float start = rows.start - rows.step + 1;
     for (float skipped = 0; skipped < 2 * rows.step; skipped += TAPS) {
-        const float lead = rows.step - 1 - skipped;
+        /* The last term keeps the slices' positions within the loop; hoisted, they would spill from the registers. */
+        const float lead = rows.step - 1 - skipped, start = rows.start - rows.step + 1 + 0 * skipped;
 #pragma unroll
         for (int slice = 0; slice < SLICES; slice++) {
             const float position = __fmaf_rn(slice, rows.step, start);
