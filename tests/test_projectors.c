@@ -38,6 +38,36 @@ static void check_without_first_view(const projection_trial *trial)
     free(after);
 }
 
+/* Memory decides how thick a slab is, and so which rows it is given. That must not change a bit either. */
+static void check_top_slab(const projection_trial *trial)
+{
+    const sheaf_geometry *geometry = &trial->projection.flat.geometry;
+    const sheaf_heights *heights = &trial->projection.heights;
+    const sheaf_range slices = {heights->slices - heights->slices / 3 - 1, heights->slices / 3 + 1};
+    int64_t first_row = heights->rows - 1;
+    for (int view = 0; view < geometry->views; view++)
+        first_row = sheaf_min(first_row, sheaf_cone_rows_met(&trial->projection, view, slices).first);
+    const sheaf_cone_part part = {{3, {slices.first}, {slices.count, geometry->rows, geometry->columns}},
+                                  {3, {0, first_row}, {geometry->views, heights->rows - first_row, geometry->bins}},
+                                  1};
+    const int64_t count = sheaf_box_elements(part.volume), frame = (heights->rows - first_row) * geometry->bins;
+    float *rows = NULL, *before = NULL, *after = NULL;
+    assert_ok(SHEAF_DEVICE_NEW(device, &rows, geometry->views * frame));
+    assert_ok(SHEAF_NEW(&before, count));
+    assert_ok(SHEAF_NEW(&after, count));
+    for (int64_t view = 0; view < geometry->views; view++)
+        assert_ok(device->ops->copy(device, rows + view * frame,
+                                    trial->input + (view * heights->rows + first_row) * geometry->bins, 4 * frame));
+    assert_ok(device->ops->copy(device, before, trial->output + slices.first * geometry->rows * geometry->columns,
+                                4 * count));
+    assert_ok(sheaf_cone_apply(trial->cone, &part, rows, trial->output));
+    assert_ok(sheaf_device_copy_now(device, after, trial->output, 4 * count));
+    assert_memory_equal(before, after, 4 * count);
+    device->ops->release(rows);
+    free(before);
+    free(after);
+}
+
 static void check(sheaf_cone_projection projection, bool forward, sheaf_footprint footprint)
 {
     static const double tolerances[] = {[SHEAF_HALF] = 6e-4, [SHEAF_SPLIT] = 5e-4, [SHEAF_FULL] = 2e-5};
@@ -54,6 +84,8 @@ static void check(sheaf_cone_projection projection, bool forward, sheaf_footprin
                  footprint, projection.flat.precision, projection.flat.batch, error);
     if (trial.cone && forward)
         check_without_first_view(&trial);
+    if (trial.cone && !forward && projection.flat.precision == SHEAF_FULL)
+        check_top_slab(&trial);
     projection_trial_end(&trial);
 }
 
@@ -131,6 +163,7 @@ int main(void)
         EXAMPLE("a cone of one", 1, 1, 1, 1, 1, 30, 0, 1, 1, .source = 9, 9, {1, 1, 0, 1, 2}),
         EXAMPLE("a cone", 33, 49, 70, 67, 5, 0, 5.3, 1, 1, .source = 100, 100, {65, 1, 0, 131, 2, 65}),
         EXAMPLE("a tall cone", 9, 8, 17, 8, 1, 0, 45, 1, 1, .source = 600, 0, {300, 1, 0, 290, 1, 140.3}),
+        EXAMPLE("a very tall cone", 20, 20, 30, 3, 1, 7, 50, 1, 1, .source = 9e4, 0, {6000, 1.1, 0, 6601, 1, 3300}),
         EXAMPLE("a helix, off centre", 30, 21, 45, 70, 2, -200, 13, 0.8, 1.3, 3, -2, 4.25, 80, 40,
                 {50, 0.9, 5, 12, 1.7, 4.4, -8, 14}),
         EXAMPLE("steep rays", 20, 20, 40, 12, 2, 5, 30, 1, 1, .source = 25, 25, {70, 0.4, 0, 41, 2, 20}),

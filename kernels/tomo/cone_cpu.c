@@ -24,13 +24,15 @@ static void clear_margins(float *column, int64_t length)
     memset(column + length, 0, MARGIN * sizeof *column);
 }
 
-/* Output i lies at height `origin + i * step`, and takes the column's values within `width` of that. */
+/* Output i lies at height `origin + i * step`, and takes the column's values within `width` of that. Heights count from
+ * the scan's first and not the column's, so that they round alike in any slab. */
 static inline void add_column(float *restrict sums, sheaf_range outputs, const float *restrict column,
                               sheaf_range heights, double origin, double step, float width, float weight)
 {
-    origin -= (double)heights.first;
-    const int length = (int)heights.count, lift = (int)(2 * width) + 2; /* so that truncation is the floor */
-    const sheaf_range met = sheaf_indices_within(outputs, origin, step, -width, length - 1 + (double)width);
+    const int bottom = (int)heights.first, length = (int)heights.count,
+              lift = (int)(2 * width) + 2; /* so that truncation is the floor */
+    const sheaf_range met =
+        sheaf_indices_within(outputs, origin, step, bottom - (double)width, bottom + length - 1 + (double)width);
     const float inverse_width = 1 / width;
     for (int skipped = 0; (float)skipped < 2 * width; skipped += 2)
         for (int start = (int)(met.first - met.first % VECTOR); met.count > 0 && start < met.first + met.count;
@@ -40,7 +42,8 @@ static inline void add_column(float *restrict sums, sheaf_range outputs, const f
                 const int index = start + lane;
                 const double position = origin + index * step;
                 const int first = (int)(position - width + lift) - lift + 1 + skipped;
-                const int raised = first < -MARGIN ? -MARGIN : first, cell = raised > length ? length : raised;
+                const int raised = first - bottom < -MARGIN ? -MARGIN : first - bottom,
+                          cell = raised > length ? length : raised;
                 const float distance = (float)(position - first);
                 sums[index - outputs.first] += weight * (sheaf_hat(distance, inverse_width) * column[cell] +
                                                          sheaf_hat(distance - 1, inverse_width) * column[cell + 1]);
