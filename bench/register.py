@@ -100,7 +100,7 @@ def split_nifti(name: str) -> tuple[bytearray, bytes]:
 
 
 def warp(bench: Bench) -> Iterator[Row]:
-    """Through the files that register exports, which must give its own warped image again."""
+    """Through register's output and the files that it exports, which must give its own warped image again."""
 
     def compare(values: NDArray[np.float32]) -> None:
         expected = np.frombuffer(split_nifti("p0_warped.nii.gz")[1], np.float32)
@@ -114,7 +114,7 @@ def warp(bench: Bench) -> Iterator[Row]:
             compare(file["data"][volumes - 1])
 
     volumes, size, options = bench.pick((100, 1, ""), (20, 2, BRIEFLY))
-    moving, transforms = brain(1001, size), ["p0_warp.nii.gz", "p0_affine.mat"]
+    moving, stored, exported = brain(1001, size), ["pairs.h5:/pairs/p0"], ["p0_warp.nii.gz", "p0_affine.mat"]
     write_table(moving, 1)
     register(bench, f"{brain(1000, size)} --pairs pairs.csv --export . {options}")
     header, values = split_nifti(moving)
@@ -122,11 +122,13 @@ def warp(bench: Bench) -> Iterator[Row]:
     struct.pack_into("<h", header, 48, volumes)
     with open("series.nii", "wb") as file:
         file.writelines([header, *[values] * volumes])
-    for name, image, output, check in (
-        (f"a {size} mm brain, .nii.gz to .nii.gz", moving, "warped.nii.gz", check_image),
-        (f"a series of {volumes} of them, .nii to HDF5", "series.nii", "warped.h5", check_series),
+    for name, image, transforms, output, check in (
+        (f"a {size} mm brain, by a stored pair", moving, stored, "warped.nii.gz", check_image),
+        (f"a {size} mm brain, by a .nii.gz field", moving, exported, "warped.nii.gz", check_image),
+        (f"a series of {volumes}, by a .nii.gz field", "series.nii", exported, "warped.h5", check_series),
     ):
-        yield bench.job(name, f"warp {image} -o out/{output} -t {' '.join(transforms)}", [image, *transforms], check, 3)
+        inputs = [image, *(transform.partition(":")[0] for transform in transforms)]
+        yield bench.job(name, f"warp {image} -o out/{output} -t {' '.join(transforms)}", inputs, check, 3)
 
 
 def core(bench: Bench) -> Iterator[Row]:
