@@ -47,20 +47,23 @@ sheaf_status sheaf_gzip_write(sheaf_gzip *stream, const void *bytes, int64_t cou
         fwrite(bytes, 1, (size_t)count, stream->file);
         return SHEAF_OK;
     }
-#pragma omp parallel for ordered schedule(dynamic) num_threads(stream->threads) if (count > BLOCK)
-    for (int64_t first = 0; first < count; first += BLOCK) {
-        const uint8_t *block = (const uint8_t *)bytes + first;
-        const unsigned length = (unsigned)sheaf_min(BLOCK, count - first);
+#pragma omp parallel num_threads(stream->threads) if (count > BLOCK)
+    {
         squeezer *tool = malloc(sizeof *tool);
-        const size_t size = tool ? squeeze(block, length, tool) : 0;
-        const uint32_t checksum = crc32_gzip_refl(0, block, length);
+#pragma omp for ordered schedule(dynamic)
+        for (int64_t first = 0; first < count; first += BLOCK) {
+            const uint8_t *block = (const uint8_t *)bytes + first;
+            const unsigned length = (unsigned)sheaf_min(BLOCK, count - first);
+            const size_t size = tool ? squeeze(block, length, tool) : 0;
+            const uint32_t checksum = crc32_gzip_refl(0, block, length);
 #pragma omp ordered
-        {
-            if (size > 0)
-                fwrite(tool->packed, 1, size, stream->file);
-            short_of_memory |= size == 0;
-            stream->checksum = (uint32_t)crc32_combine(stream->checksum, checksum, length);
-            stream->size += length;
+            {
+                if (size > 0)
+                    fwrite(tool->packed, 1, size, stream->file);
+                short_of_memory |= size == 0;
+                stream->checksum = (uint32_t)crc32_combine(stream->checksum, checksum, length);
+                stream->size += length;
+            }
         }
         free(tool);
     }

@@ -3,6 +3,7 @@
 #include "jobs/register/preview.h"
 #include "src/clock.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 
 static const char *const ENDINGS[REGISTER_RESULTS] = {
@@ -90,36 +91,75 @@ static sheaf_status write_file(const register_pair *pair, int result, sheaf_shap
     return sheaf_nifti_write(name, &header, values, threads);
 }
 
-static sheaf_status export_result(const register_cohort *cohort, int64_t pair, int result, double date, int threads)
+typedef struct {
+    const register_cohort *cohort;
+    int64_t pair;
+    int result, threads;
+    double date;
+    sheaf_path name;
+    pthread_t thread;
+    bool on_own_thread;
+    sheaf_outcome outcome;
+} export_file;
+
+static void *export_result(void *argument)
 {
     sheaf_status status = SHEAF_OK;
-    const sheaf_array *array = cohort->arrays[result][pair];
-    sheaf_path name;
+    export_file *file = argument;
+    const sheaf_array *array = file->cohort->arrays[file->result][file->pair];
+    const sheaf_path folder = sheaf_path_folder(file->name.text);
     void *values = NULL;
-    SHEAF_TRY(name_file(cohort, pair, result, &name));
-    const sheaf_path folder = sheaf_path_folder(name.text);
     SHEAF_TRY(sheaf_folder_make(folder.text));
     SHEAF_TRY(sheaf_array_read_whole(array, &values));
-    SHEAF_TRY(write_file(&cohort->pairs[pair], result, array->shape, values, name.text, threads));
-    sheaf_date_set(name.text, date);
+    SHEAF_TRY(write_file(&file->cohort->pairs[file->pair], file->result, array->shape, values, file->name.text,
+                         file->threads));
+    sheaf_date_set(file->name.text, file->date);
 done:
     free(values);
-    return status;
+    sheaf_outcome_keep(&file->outcome, status);
+    return NULL;
+}
+
+/* A file takes one write at a time, so they go side by side, each compressed on half of the threads. */
+static sheaf_status export_results(export_file *files, int count, int threads)
+{
+    for (export_file *file = files; file < files + count; file++) {
+        file->threads = (int)sheaf_ceil_div(threads, 2);
+        file->on_own_thread = threads > 1 && pthread_create(&file->thread, NULL, export_result, file) == 0;
+        if (!file->on_own_thread)
+            export_result(file);
+    }
+    for (const export_file *file = files; file < files + count; file++)
+        if (file->on_own_thread)
+            pthread_join(file->thread, NULL);
+    for (const export_file *file = files; file < files + count; file++)
+        SHEAF_CHECK(sheaf_outcome_raise(&file->outcome));
+    return SHEAF_OK;
+}
+
+int64_t register_export_bytes(const register_cohort *cohort, int64_t pair)
+{
+    int64_t bytes = 0;
+    for (int result = REGISTER_WARPED; result < REGISTER_RESULTS; result++)
+        bytes += cohort->arrays[result][pair] ? sheaf_array_bytes(cohort->arrays[result][pair]) : 0;
+    return sheaf_job_request(cohort->job)->controls.export ? bytes : 0;
 }
 
 /* A file bears its pair's date, so one with any other is from another run. A pair that failed has none. */
 sheaf_status register_export_pair(const register_cohort *cohort, int64_t pair, int threads)
 {
+    export_file files[REGISTER_RESULTS - REGISTER_WARPED];
+    int count = 0;
     double date = 0;
     SHEAF_CHECK(sheaf_array_read(cohort->summary[REGISTER_DATE], (sheaf_box){1, {pair}, {1}}, &date, 1));
     for (int result = REGISTER_WARPED; result < REGISTER_RESULTS && !isnan(date); result++) {
-        sheaf_path name;
         if (!cohort->arrays[result][pair])
             continue;
-        SHEAF_CHECK(name_file(cohort, pair, result, &name));
-        SHEAF_CHECK(sheaf_has_date(name.text, date) ? SHEAF_OK : export_result(cohort, pair, result, date, threads));
+        files[count] = (export_file){cohort, pair, result, .date = date};
+        SHEAF_CHECK(name_file(cohort, pair, result, &files[count].name));
+        count += !sheaf_has_date(files[count].name.text, date);
     }
-    return SHEAF_OK;
+    return export_results(files, count, threads);
 }
 
 sheaf_status register_export_rest(void *state, sheaf_job *job)

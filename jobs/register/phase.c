@@ -31,11 +31,13 @@ static sheaf_status measure(const void *state, const sheaf_worker *worker, sheaf
 {
     const register_cohort *cohort = state;
     const sheaf_registrar_room room = room_for(cohort, worker->device);
-    for (const register_pair *pair = cohort->pairs; pair < cohort->pairs + cohort->count; pair++)
+    int64_t export_bytes = 0;
+    for (const register_pair *pair = cohort->pairs; pair < cohort->pairs + cohort->count; pair++) {
         needs->input_bytes = sheaf_max(needs->input_bytes, pair->fault ? 0 : register_offsets_of(pair).end);
+        export_bytes = sheaf_max(export_bytes, register_export_bytes(cohort, pair - cohort->pairs));
+    }
     needs->work_bytes = sheaf_registrar_bytes(&cohort->settings, room) + (int64_t)sizeof(label_counts);
-    needs->load_bytes = needs->input_bytes +
-                        (sheaf_job_request(cohort->job)->controls.export ? room.voxels * (int64_t)sizeof(float[3]) : 0);
+    needs->load_bytes = needs->input_bytes + export_bytes;
     return SHEAF_OK;
 }
 
