@@ -2,9 +2,11 @@
 
 #include <stdarg.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 static _Thread_local char message[SHEAF_MESSAGE_SIZE];
 
@@ -47,11 +49,21 @@ void sheaf_reason_keep(char reason[SHEAF_REASON_SIZE], const char *text)
     snprintf(reason, SHEAF_REASON_SIZE, "%s", text);
 }
 
+/* Small pages take longer to come and go than a large array takes to fill. */
+static void ask_for_huge_pages(char *memory, size_t bytes)
+{
+    enum { HUGE_PAGE = 2 << 20, LEAST = 16 * HUGE_PAGE };
+    const size_t lead = -(uintptr_t)memory % HUGE_PAGE;
+    if (memory && bytes >= LEAST)
+        madvise(memory + lead, (bytes - lead) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+}
+
 void *sheaf_zeroed(size_t count, size_t size)
 {
     void *memory = calloc(count ? count : 1, size);
     if (!memory)
         sheaf_set_message("out of host memory: %zu times %zu bytes were wanted", count, size);
+    ask_for_huge_pages(memory, count * size);
     return memory;
 }
 
