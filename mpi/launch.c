@@ -27,6 +27,8 @@ sheaf_status sheaf_launch_begin(void (*guard)(double seconds), double patience, 
         setenv("OMPI_MCA_pml", "ob1", 0);                  /* one rank need not probe the network */
         setenv("OMPI_MCA_orte_create_session_dirs", "0",
                0); /* lone ranks would share one, and remove it under each other */
+        /* MPI's survey of the host would start the card's driver, which can do that while the job is planned. */
+        setenv("HWLOC_COMPONENTS", "-opencl,-gl,-cuda,-nvml", 0);
     }
     /* Shared file pointers, which we never use, leave lock files and semaphores behind a killed run, and a semaphore
      * left taken hangs the next one. */
