@@ -1,7 +1,7 @@
 #include "mpi/budget.h"
 
+#include "kernels/device/ferry.h"
 #include "mpi/checkpoint.h"
-#include "mpi/ferry.h"
 #include "src/words.h"
 
 typedef struct {

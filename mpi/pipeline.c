@@ -1,7 +1,8 @@
 #include "mpi/pipeline.h"
 
+#include "kernels/device/ferry.h"
 #include "mpi/channel.h"
-#include "mpi/ferry.h"
+#include "mpi/sink.h"
 #include "mpi/team_mpi.h"
 #include "src/clock.h"
 
@@ -228,6 +229,11 @@ static sheaf_status close_unit(sheaf_pipeline *pipeline, int64_t unit, const she
     return SHEAF_OK;
 }
 
+static sheaf_status write_part(void *sink, sheaf_box part, const void *values)
+{
+    return ((sheaf_sink *)sink)->ops->write(sink, part, values);
+}
+
 static sheaf_status store(sheaf_pipeline *pipeline, sheaf_ferry *ferry, const piece *next, sheaf_outcome *unit_outcome)
 {
     if (next->opens_unit || next->outcome.status > unit_outcome->status)
@@ -236,8 +242,9 @@ static sheaf_status store(sheaf_pipeline *pipeline, sheaf_ferry *ferry, const pi
     SHEAF_EACH_RESULT (result, pipeline->phase) {
         sheaf_sink *sink = sink_for(&pipeline->worker, result, &next->part);
         if (sink && unit_outcome->status <= SHEAF_INCOMPLETE)
-            SHEAF_CHECK(sheaf_ferry_store(ferry, sink, sheaf_result_box(pipeline->phase, result, &next->part),
-                                          values[result - pipeline->phase->results]));
+            SHEAF_CHECK(sheaf_ferry_download(ferry, values[result - pipeline->phase->results],
+                                             sheaf_result_box(pipeline->phase, result, &next->part),
+                                             sheaf_type_size(sink->array->type), write_part, sink));
     }
     if (!pipeline->phase->rounds)
         report(pipeline,

@@ -1,4 +1,4 @@
-#include "mpi/ferry.h"
+#include "kernels/device/ferry.h"
 
 static const int64_t LARGEST_BUFFER = 8 * SHEAF_MIB;
 
@@ -41,27 +41,28 @@ sheaf_status sheaf_ferry_upload(sheaf_ferry *ferry, void *target, const void *so
     return device->ops->wait(device);
 }
 
-sheaf_status sheaf_ferry_store(sheaf_ferry *ferry, sheaf_sink *sink, sheaf_box box, const void *source)
+sheaf_status sheaf_ferry_download(sheaf_ferry *ferry, const void *source, sheaf_box box, int64_t element_size,
+                                  sheaf_ferry_receiver *receive, void *user)
 {
     sheaf_device *device = ferry->device;
-    const int64_t size = sheaf_type_size(sink->array->type);
-    const sheaf_cut parts = sheaf_box_cut(box, ferry->buffer_bytes / size);
+    const sheaf_cut parts = sheaf_box_cut(box, ferry->buffer_bytes / element_size);
     const void *arrived = NULL;
-    /* Each turn sends for one part and writes the one before. */
+    /* Each turn sends for one part and hands over the one before. */
     for (int64_t turn = 0; turn <= parts.count; turn++) {
         const void *next = NULL;
         if (device)
             SHEAF_CHECK(device->ops->wait(device));
         if (turn < parts.count) {
             const sheaf_box part = sheaf_cut_part(&parts, turn);
-            next = (const char *)source + sheaf_box_offset(part, box) * size;
+            next = (const char *)source + sheaf_box_offset(part, box) * element_size;
             if (device) {
-                SHEAF_CHECK(device->ops->copy(device, ferry->buffers[turn % 2], next, sheaf_box_elements(part) * size));
+                SHEAF_CHECK(
+                    device->ops->copy(device, ferry->buffers[turn % 2], next, sheaf_box_elements(part) * element_size));
                 next = ferry->buffers[turn % 2];
             }
         }
         if (arrived)
-            SHEAF_CHECK(sink->ops->write(sink, sheaf_cut_part(&parts, turn - 1), arrived));
+            SHEAF_CHECK(receive(user, sheaf_cut_part(&parts, turn - 1), arrived));
         arrived = next;
     }
     return SHEAF_OK;
