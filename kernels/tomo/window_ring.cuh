@@ -33,6 +33,13 @@ sheaf_status count_stages(const sheaf_device *device, Kernel kernel, int stage_b
 
 #if __CUDA_ARCH__ >= 800
 
+/* Older toolkits know only copies that may reach another block, which some later cards make by a system call. */
+#if CUDART_VERSION >= 12080
+#define RING_SPACE "shared::cta"
+#else
+#define RING_SPACE "shared::cluster"
+#endif
+
 struct ring_barrier {
     uint64_t state;
 
@@ -56,10 +63,10 @@ struct ring_barrier {
     __device__ void arrive_with(unsigned target, const char *source, int bytes)
     {
         asm volatile("mbarrier.arrive.expect_tx.shared.b64 _, [%0], %1;" ::"r"(address()), "r"(bytes) : "memory");
-        asm volatile(
-            "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(target),
-            "l"(source), "r"(bytes), "r"(address())
-            : "memory");
+        asm volatile("cp.async.bulk." RING_SPACE
+                     ".global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(target),
+                     "l"(source), "r"(bytes), "r"(address())
+                     : "memory");
     }
 #endif
 
