@@ -38,18 +38,18 @@ __device__ double across_warp(double total)
     return total;
 }
 
-/* For a block of at most THREADS, whose first thread gets the total. Before the next call, the block must meet. */
-template <int THREADS>
-__device__ double across_block(double term)
+/* For a block of whole warps, whose first thread gets the total. Before the next call, the block must meet. */
+__device__ inline double across_block(double term)
 {
-    __shared__ double warps[THREADS / SHEAF_WARP];
-    double total = across_warp<sheaf_add>(term);
-    if (sheaf_lane() == 0)
-        warps[sheaf_warp()] = total;
+    __shared__ double warps[SHEAF_WARP];
+    const int thread = threadIdx.y * blockDim.x + threadIdx.x;
+    term = across_warp<sheaf_add>(term);
+    if (thread % SHEAF_WARP == 0)
+        warps[thread / SHEAF_WARP] = term;
     __syncthreads();
-    for (int warp = 1; threadIdx.x == 0 && warp < blockDim.x / SHEAF_WARP; warp++)
-        total += warps[warp];
-    return total;
+    if (thread >= SHEAF_WARP)
+        return 0;
+    return across_warp<sheaf_add>(thread < blockDim.x * blockDim.y / SHEAF_WARP ? warps[thread] : 0);
 }
 
 /* A warp takes a line. */
@@ -77,7 +77,7 @@ __global__ void line_sum_kernel(const __grid_constant__ Work work, sheaf_extent 
 #pragma unroll 4
     for (; at.column < extent.columns; at.column += blockDim.x)
         total += BODY(&work, at);
-    total = across_block<SHEAF_BLOCK>(total);
+    total = across_block(total);
     if (threadIdx.x == 0)
         FINISH(&work, {at.plane, at.line, 0}, total);
 }

@@ -103,7 +103,7 @@ __global__ __launch_bounds__(THREADS, RESIDENT_BLOCKS) void move_kernel(const __
             range_term += line.weight * blend.sigma * root.y * product;
         }
     }
-    range_term = block_total(range_term);
+    range_term = across_block(range_term);
     if (threadIdx.x == 0 && threadIdx.y == 0)
         work.range_terms[blockIdx.y * work.range_parts + blockIdx.x] = range_term;
 }

@@ -113,7 +113,7 @@ __global__ __launch_bounds__(MOST_THREADS) void sum_kernel(const __grid_constant
 #pragma unroll 4
     for (int column = threadIdx.x; column < sum.columns; column += blockDim.x)
         total += BODY(&sum.work, {0, line, column});
-    total = block_total(total);
+    total = across_block(total);
     if (threadIdx.x == 0)
         FINISH(&sum.work, {0, line, 0}, total);
 }

@@ -150,7 +150,7 @@ __global__ __launch_bounds__(THREADS, 2) void from_cells_kernel(const __grid_con
                 cell_term += left[each] * fields[each];
             }
     }
-    cell_term = block_total(cell_term); /* which is also a barrier */
+    cell_term = across_block(cell_term); /* which is also a barrier */
     if (threadIdx.x == 0)
         work.cell_terms[work.rasters * work.cell_lines + own.field * work.sigma_parts + own.z] = cell_term;
 

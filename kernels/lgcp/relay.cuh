@@ -41,17 +41,3 @@ sheaf_status launch_in_relay(sheaf_device *device, void (*kernel)(Work), dim3 bl
                                        GRAPHS_CAN_RECORD_IT && compiled.ptxVersion >= 90};
     return sheaf_cuda_check(cudaLaunchKernelEx(&launch, kernel, *work), action);
 }
-
-/* The whole block calls this, once. Its first thread gets the total. */
-__device__ inline double block_total(double term)
-{
-    __shared__ double warps[SHEAF_WARP];
-    const int thread = threadIdx.y * blockDim.x + threadIdx.x;
-    term = across_warp<sheaf_add>(term);
-    if (thread % SHEAF_WARP == 0)
-        warps[thread / SHEAF_WARP] = term;
-    __syncthreads();
-    if (thread >= SHEAF_WARP)
-        return 0;
-    return across_warp<sheaf_add>(thread < blockDim.x * blockDim.y / SHEAF_WARP ? warps[thread] : 0);
-}

@@ -18,8 +18,8 @@ template <double (*BODY)(const sheaf_density *, sheaf_index),
 __device__ void sum_table_lines(const sheaf_density &work, int lines, int columns)
 {
     for (int line = blockIdx.x; line < lines; line += gridDim.x) {
-        const double total = across_block<TABLE_THREADS>(
-            threadIdx.x < columns ? BODY(&work, {0, line, static_cast<int>(threadIdx.x)}) : 0);
+        const double total =
+            across_block(threadIdx.x < columns ? BODY(&work, {0, line, static_cast<int>(threadIdx.x)}) : 0);
         if (threadIdx.x == 0)
             FINISH(&work, {0, line, 0}, total);
         __syncthreads();
