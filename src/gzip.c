@@ -5,9 +5,10 @@
 #include <isa-l/crc.h>
 #include <isa-l/igzip_lib.h>
 #include <stdlib.h>
+#include <string.h>
 #include <zlib.h>
 
-enum { BLOCK = 1 << 19, ROOM = BLOCK + BLOCK / 4, BLOCKS_PER_THREAD = 4 };
+enum { BLOCK = 1 << 19, ROOM = BLOCK + BLOCK / 4, LEAD = 8, BLOCKS_PER_THREAD = 4 };
 
 sheaf_status sheaf_gzip_open(sheaf_gzip *stream, const char *name, int threads)
 {
@@ -24,25 +25,36 @@ typedef struct {
     uint8_t packed[ROOM];
 } squeezer;
 
-/* A block ends on a byte, so that blocks can be joined. Returns its size, or 0 if that failed. */
+/* A block ends on a byte, so that blocks can be joined. Its first bytes are stored as they are, to give ISA-L a
+ * history: with none it hashes an address, and a file's bytes would vary from run to run. Returns its size, or 0 if
+ * that failed. */
 static size_t squeeze(const uint8_t *bytes, unsigned count, squeezer *tool)
 {
+    const uint8_t lead = (uint8_t)sheaf_min(count, LEAD), stored[] = {0, lead, 0, (uint8_t)~lead, 0xff};
     struct isal_zstream *state = &tool->state;
-    isal_deflate_stateless_init(state);
-    state->next_in = (uint8_t *)bytes;
-    state->avail_in = count;
-    state->next_out = tool->packed;
-    state->avail_out = sizeof tool->packed;
+    memcpy(mempcpy(tool->packed, stored, sizeof stored), bytes, lead);
+    isal_deflate_init(state);
+    state->next_in = (uint8_t *)bytes + lead;
+    state->avail_in = count - lead;
+    state->next_out = tool->packed + sizeof stored + lead;
+    state->avail_out = ROOM - sizeof stored - lead;
     state->level = 1;
     state->level_buf = tool->tables;
     state->level_buf_size = sizeof tool->tables;
-    state->flush = FULL_FLUSH;
-    return isal_deflate_stateless(state) == COMP_OK ? state->total_out : 0;
+    state->flush = SYNC_FLUSH;
+    const bool whole = isal_deflate_set_dict(state, (uint8_t *)bytes, lead) == COMP_OK &&
+                       isal_deflate(state) == COMP_OK && state->avail_in == 0 && state->avail_out > 0;
+    return whole ? ROOM - state->avail_out : 0;
+}
+
+int64_t sheaf_gzip_bytes(int threads)
+{
+    return threads * (int64_t)sizeof(squeezer);
 }
 
 sheaf_status sheaf_gzip_write(sheaf_gzip *stream, const void *bytes, int64_t count)
 {
-    bool short_of_memory = false;
+    bool failed = false;
     if (!stream->compressed) {
         fwrite(bytes, 1, (size_t)count, stream->file);
         return SHEAF_OK;
@@ -60,14 +72,15 @@ sheaf_status sheaf_gzip_write(sheaf_gzip *stream, const void *bytes, int64_t cou
             {
                 if (size > 0)
                     fwrite(tool->packed, 1, size, stream->file);
-                short_of_memory |= size == 0;
+                failed |= size == 0;
                 stream->checksum = (uint32_t)crc32_combine(stream->checksum, checksum, length);
                 stream->size += length;
             }
         }
         free(tool);
     }
-    return short_of_memory ? sheaf_fail(SHEAF_FAILED, "out of host memory") : SHEAF_OK;
+    return failed ? sheaf_fail(SHEAF_FAILED, "%s: cannot compress it; host memory may be short", stream->name)
+                  : SHEAF_OK;
 }
 
 sheaf_status sheaf_gzip_close(sheaf_gzip *stream, sheaf_status status)

@@ -16,6 +16,9 @@ typedef struct {
 sheaf_status sheaf_gzip_open(sheaf_gzip *stream, const char *name, int threads);
 sheaf_status sheaf_gzip_write(sheaf_gzip *stream, const void *bytes, int64_t count);
 
+/* The host memory that writing takes. */
+int64_t sheaf_gzip_bytes(int threads);
+
 /* As sheaf_file_commit. */
 sheaf_status sheaf_gzip_close(sheaf_gzip *stream, sheaf_status status);
 

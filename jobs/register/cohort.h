@@ -103,7 +103,7 @@ sheaf_status register_add_phase(register_cohort *cohort);
 
 /* Refuses files that would be written over inputs. */
 sheaf_status register_check_exports(const register_cohort *cohort);
-int64_t register_export_bytes(const register_cohort *cohort, int64_t pair); /* of host memory */
+int64_t register_export_bytes(const register_cohort *cohort, int64_t pair, int threads); /* of host memory */
 sheaf_status register_export_pair(const register_cohort *cohort, int64_t pair, int threads);
 
 /* This rank's share of the pairs that an earlier run did and did not export. */

@@ -2,6 +2,7 @@
 #include "jobs/register/itk_affine.h"
 #include "jobs/register/preview.h"
 #include "src/clock.h"
+#include "src/gzip.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -98,7 +99,6 @@ typedef struct {
     double date;
     sheaf_path name;
     pthread_t thread;
-    bool on_own_thread;
     sheaf_outcome outcome;
 } export_file;
 
@@ -120,29 +120,32 @@ done:
     return NULL;
 }
 
-/* A file takes one write at a time, so they go side by side, each compressed on half of the threads. */
-static sheaf_status export_results(export_file *files, int count, int threads)
+/* Of a pair's files only the two fields are large. */
+static int threads_of_file(int threads)
 {
-    for (export_file *file = files; file < files + count; file++) {
-        file->threads = (int)sheaf_ceil_div(threads, 2);
-        file->on_own_thread = threads > 1 && pthread_create(&file->thread, NULL, export_result, file) == 0;
-        if (!file->on_own_thread)
-            export_result(file);
-    }
-    for (const export_file *file = files; file < files + count; file++)
-        if (file->on_own_thread)
-            pthread_join(file->thread, NULL);
-    for (const export_file *file = files; file < files + count; file++)
-        SHEAF_CHECK(sheaf_outcome_raise(&file->outcome));
-    return SHEAF_OK;
+    return (int)sheaf_ceil_div(threads, 2);
 }
 
-int64_t register_export_bytes(const register_cohort *cohort, int64_t pair)
+/* Side by side, since a file takes only one write at a time. */
+static sheaf_status export_results(export_file *files, int count)
+{
+    int started = 0, error = 0;
+    while (started < count && !(error = pthread_create(&files[started].thread, NULL, export_result, &files[started])))
+        started++;
+    for (int index = 0; index < started; index++)
+        pthread_join(files[index].thread, NULL);
+    for (int index = 0; index < started; index++)
+        SHEAF_CHECK(sheaf_outcome_raise(&files[index].outcome));
+    return error ? sheaf_fail(SHEAF_FAILED, "cannot start a thread: %s", strerror(error)) : SHEAF_OK;
+}
+
+int64_t register_export_bytes(const register_cohort *cohort, int64_t pair, int threads)
 {
     int64_t bytes = 0;
     for (int result = REGISTER_WARPED; result < REGISTER_RESULTS; result++)
-        bytes += cohort->arrays[result][pair] ? sheaf_array_bytes(cohort->arrays[result][pair]) : 0;
-    return sheaf_job_request(cohort->job)->controls.export ? bytes : 0;
+        if (cohort->arrays[result][pair] && sheaf_job_request(cohort->job)->controls.export)
+            bytes += sheaf_array_bytes(cohort->arrays[result][pair]) + sheaf_gzip_bytes(threads_of_file(threads));
+    return bytes;
 }
 
 /* A file bears its pair's date, so one with any other is from another run. A pair that failed has none. */
@@ -155,11 +158,11 @@ sheaf_status register_export_pair(const register_cohort *cohort, int64_t pair, i
     for (int result = REGISTER_WARPED; result < REGISTER_RESULTS && !isnan(date); result++) {
         if (!cohort->arrays[result][pair])
             continue;
-        files[count] = (export_file){cohort, pair, result, .date = date};
+        files[count] = (export_file){cohort, pair, result, threads_of_file(threads), date};
         SHEAF_CHECK(name_file(cohort, pair, result, &files[count].name));
         count += !sheaf_has_date(files[count].name.text, date);
     }
-    return export_results(files, count, threads);
+    return export_results(files, count);
 }
 
 sheaf_status register_export_rest(void *state, sheaf_job *job)

@@ -34,7 +34,8 @@ static sheaf_status measure(const void *state, const sheaf_worker *worker, sheaf
     int64_t export_bytes = 0;
     for (const register_pair *pair = cohort->pairs; pair < cohort->pairs + cohort->count; pair++) {
         needs->input_bytes = sheaf_max(needs->input_bytes, pair->fault ? 0 : register_offsets_of(pair).end);
-        export_bytes = sheaf_max(export_bytes, register_export_bytes(cohort, pair - cohort->pairs));
+        export_bytes =
+            sheaf_max(export_bytes, register_export_bytes(cohort, pair - cohort->pairs, worker->device->threads));
     }
     needs->work_bytes = sheaf_registrar_bytes(&cohort->settings, room) + (int64_t)sizeof(label_counts);
     needs->load_bytes = needs->input_bytes + export_bytes;
