@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { PARTS_PER_THREAD = 4 };
+enum { PARTS_PER_THREAD = 2 };
 
 /* The opening mark of a quoted cell that holds `place`, or NULL. A mark within a cell is a plain letter. */
 static const char *quote_around(const char *text, const char *place)
@@ -91,6 +91,7 @@ sheaf_status sheaf_table_stream_next(sheaf_table_stream *stream, int *count)
 {
     sheaf_outcome outcomes[SHEAF_MOST_TABLE_PARTS];
     *count = 0;
+    SHEAF_CHECK(sheaf_outcome_raise(&stream->fault));
 #pragma omp parallel for schedule(dynamic) num_threads(stream->threads)
     for (int turn = 0; turn < stream->part_count; turn++) {
         sheaf_status status = SHEAF_OK;
@@ -109,7 +110,11 @@ sheaf_status sheaf_table_stream_next(sheaf_table_stream *stream, int *count)
         sheaf_outcome_keep(&outcomes[part], status);
     }
     for (int part = 0; part < *count; part++)
-        SHEAF_CHECK(sheaf_outcome_raise(&outcomes[part]));
+        if (outcomes[part].status != SHEAF_OK) { /* it waits, since the rows before it may hold an earlier fault */
+            stream->fault = outcomes[part];
+            stream->ended = false;
+            *count = part;
+        }
     return SHEAF_OK;
 }
 

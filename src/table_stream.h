@@ -11,6 +11,7 @@ typedef struct {
     sheaf_text_source source;
     int threads, part_count, lines;
     bool ended;
+    sheaf_outcome fault;                         /* of the block after those that were handed out */
     char *blocks[SHEAF_MOST_TABLE_PARTS], *rest; /* the last holds what follows the latest cut */
     sheaf_table first, *parts;
 } sheaf_table_stream;

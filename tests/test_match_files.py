@@ -211,6 +211,22 @@ def test_a_table_of_many_blocks():
     assert "e.csv, line 100002" in refusal(f"match {line} -o other.h5")
 
 
+@pytest.mark.parametrize("threads", ["1", "7"])
+def test_the_first_fault_of_a_long_table_is_named(threads):
+    rows = [b"%d,%d,%040d" % (row % 500, row % 499, row) for row in range(150000)]
+    line = "match p.csv --edges e.csv -o out.h5 --dry-run"
+    write({"p.csv": "src,dst,weight\na,b,1\n"})
+    for row, cell, words in (
+        (140000, b"\xff", "not UTF-8"),
+        (110000, b"heavy", "not a number"),
+        (40000, b"1,2", "4 cells"),
+    ):
+        rows[row] = b"1,2," + cell
+        Path("e.csv").write_bytes(b"\n".join([b"src,dst,weight", *rows]))
+        message = refusal(line, environment={"OMP_NUM_THREADS": threads})
+        assert f"e.csv, line {row + 2}" in message and words in message
+
+
 def test_airports_by_name(graphs):
     write(
         {"pv.csv": "airport,latitude,longitude\nA,35,-107\nB,30,-98\nC,32,-106\n", "pe.csv": "from,to\nA,B\nB,C\nC,A\n"}
