@@ -75,6 +75,7 @@ const sheaf_device_ops sheaf_cpu_device = {
     .wait = nothing_to_do,
     .mark = nothing_to_do,
     .follow = nothing_to_do,
+    .reach = nothing_to_do,
     .is_idle = is_idle,
     .allocate = allocate,
     .release = free,

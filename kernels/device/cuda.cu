@@ -102,10 +102,15 @@ static sheaf_status follow(sheaf_device *device)
                : sheaf_cuda_check(cudaStreamWaitEvent(sheaf_stream(device), event_of(device)), "order its work");
 }
 
+static sheaf_status reach(sheaf_device *device)
+{
+    return sheaf_cuda_check(cudaEventSynchronize(event_of(device)), "finish its work");
+}
+
 static sheaf_status wait(sheaf_device *device)
 {
     SHEAF_CHECK(sheaf_cuda_check(cudaEventRecord(event_of(device), sheaf_stream(device)), "finish its work"));
-    return sheaf_cuda_check(cudaEventSynchronize(event_of(device)), "finish its work");
+    return reach(device);
 }
 
 static sheaf_status is_idle(sheaf_device *device, bool *idle)
@@ -199,6 +204,7 @@ const sheaf_device_ops sheaf_cuda_device = {
     .wait = wait,
     .mark = mark,
     .follow = follow,
+    .reach = reach,
     .is_idle = is_idle,
     .allocate = allocate,
     .release = release,

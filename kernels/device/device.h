@@ -78,9 +78,11 @@ typedef struct {
     /* A thread calls this before it uses a device that another thread opened. */
     sheaf_status (*attach)(sheaf_device *device);
     sheaf_status (*wait)(sheaf_device *device);
-    /* For a device whose stream changes: later work follows what was queued before the latest mark, on any stream. */
+    /* After `follow`, work on any stream follows what was queued before the latest mark; `reach` waits for that. A
+     * wait moves the mark. */
     sheaf_status (*mark)(sheaf_device *device);
     sheaf_status (*follow)(sheaf_device *device);
+    sheaf_status (*reach)(sheaf_device *device);
     sheaf_status (*is_idle)(sheaf_device *device, bool *idle);
 
     sheaf_status (*allocate)(int64_t bytes, void **memory);

@@ -68,10 +68,12 @@ static sheaf_blur gaussian(const sheaf_registrar *registrar, double sigma, bool 
     return blur;
 }
 
-static sheaf_status fetch_scores(sheaf_registrar *registrar, int first, int end)
+static sheaf_status send_scores(sheaf_registrar *registrar, int first, int end)
 {
-    return sheaf_device_copy_now(registrar->device, registrar->host_scores + first, registrar->scores + first,
-                                 (end - first) * (int64_t)sizeof(sheaf_score));
+    sheaf_device *device = registrar->device;
+    SHEAF_CHECK(device->ops->copy(device, registrar->host_scores + first, registrar->scores + first,
+                                  (end - first) * (int64_t)sizeof(sheaf_score)));
+    return device->ops->mark(device);
 }
 
 /* Means over ten iterations, since single ones go up and down. */
@@ -90,10 +92,22 @@ static sheaf_status begin_level(sheaf_registrar *registrar, sheaf_flow *flow, co
     sheaf_score *score = registrar->host_scores;
     SHEAF_CHECK(sheaf_metric_measure(registrar, settings->metric, settings->bins, score));
     SHEAF_CHECK(sheaf_flow_fluid(registrar->device, flow, fluid));
-    SHEAF_CHECK(fetch_scores(registrar, 0, 1));
+    SHEAF_CHECK(send_scores(registrar, 0, 1));
+    SHEAF_CHECK(registrar->device->ops->reach(registrar->device));
     const float peak = sqrtf(sheaf_float_from_bits(score->peak));
     *strongest = peak > NOISE && (settings->metric == SHEAF_LNCC || score->count >= SHEAF_FEWEST_SAMPLES) ? peak : 0;
     return SHEAF_OK;
+}
+
+/* This leaves the field as it is. */
+static sheaf_status find_velocity(sheaf_registrar *registrar, sheaf_flow *flow, sheaf_blur *fluid, int iteration)
+{
+    const sheaf_registration_settings *settings = &registrar->settings;
+    flow->pairing = registrar->pairing;
+    flow->renewal = iteration == 0 ? 1 : (float)(FORGETTING / (1 - pow(1 - FORGETTING, iteration + 1)));
+    flow->score = fluid->score = registrar->scores + iteration;
+    SHEAF_CHECK(sheaf_metric_run(registrar, settings->metric, settings->bins, fluid->score));
+    return sheaf_flow_fluid(registrar->device, flow, fluid);
 }
 
 static sheaf_status iterate(sheaf_registrar *registrar, int iterations, double *history)
@@ -110,17 +124,17 @@ static sheaf_status iterate(sheaf_registrar *registrar, int iterations, double *
     flow.energy = registrar->energy;
     flow.moving_bounds = sheaf_bounds_of(flow.pairing.moving_size);
     flow.calm = (float)CALM * strongest;
-    for (int done = 0, known = 0; done < iterations && strongest > 0;) {
-        flow.pairing = registrar->pairing;
-        flow.renewal = done == 0 ? 1 : (float)(FORGETTING / (1 - pow(1 - FORGETTING, done + 1)));
-        flow.score = fluid.score = registrar->scores + done;
-        SHEAF_CHECK(sheaf_metric_run(registrar, settings->metric, settings->bins, fluid.score));
-        SHEAF_CHECK(sheaf_flow_fluid(device, &flow, &fluid));
+    for (int done = 0, known = 0, ahead = false; done < iterations && strongest > 0;) {
+        SHEAF_CHECK(ahead ? SHEAF_OK : find_velocity(registrar, &flow, &fluid, done));
+        ahead = false;
         SHEAF_CHECK(sheaf_flow_elastic(device, &flow, &elastic));
         take_spare(registrar);
         if (++done % CHECK_EVERY != 0 && done < iterations)
             continue;
-        SHEAF_CHECK(fetch_scores(registrar, known, done));
+        SHEAF_CHECK(send_scores(registrar, known, done));
+        ahead = device->kind != SHEAF_CPU && done < iterations; /* so that a card has work while its scores come */
+        SHEAF_CHECK(ahead ? find_velocity(registrar, &flow, &fluid, done) : SHEAF_OK);
+        SHEAF_CHECK(device->ops->reach(device));
         for (; known < done; known++)
             history[known] = sheaf_score_metric(registrar->host_scores[known]);
         if (has_settled(history, done, settings->tolerance))
