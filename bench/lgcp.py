@@ -34,13 +34,13 @@ def steps(bench: Bench) -> Iterator[Row]:
     studies, torus = bench.pick((10000, "144,192,144"), (40, "64,64"))
     many = simulate(bench, studies)
     wm = bench.pick(WM_OPTIONS, many)
-    for name, options, numpyro, transforms in (
+    for name, options, numpyro, floor in (
         ("wm", wm, 0.605, 0.066),
-        (f"wm, --torus {torus}", f"{wm} --torus {torus}", 1.33, 0.190),
+        (f"wm, --torus {torus}", f"{wm} --torus {torus}", 1.33, 0),
     ):
         peers = [Peer("the original, on 144 x 192 x 144", 4.13), Peer("NumPyro", numpyro)]
         for row in bench.rows_of("lgcp_step", *options.split()):
-            yield replace(row, workload=name, peers=peers, floor=transforms)
+            yield replace(row, workload=name, peers=peers, floor=floor)
     for row in bench.rows_of("lgcp_step", *many.split()):
         yield replace(row, workload=f"{studies} simulated studies")
 

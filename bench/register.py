@@ -65,13 +65,13 @@ def iteration(bench: Bench) -> Iterator[Row]:
             bench.sheaf(f"warp {brain(subject, 1)} --like like.nii -o {subject}.h5 {flags}")
             with h5py.File(f"{subject}.h5") as file:
                 file["data"][()].tofile(f"{subject}.raw")
-        write_table("1001.raw", 3)
+        write_table("1001.raw", bench.pick(7, 2))
         for metric, (floor, times) in recorded.items():
             seconds = []
             for count in few, many:
                 options = f"--stages deformable --metric {metric} --iterations {count} --tolerance 0"
                 register(bench, f"1000.raw --pairs pairs.csv --raw-shape {','.join(map(str, shape))} {options}")
-                seconds.append(float(np.median(summary("pairs.h5", "seconds"))))
+                seconds.append(float(summary("pairs.h5", "seconds").min()))  # the others' copies can only delay it
             each, peers = 1e3 * (seconds[1] - seconds[0]) / (many - few), [Peer(*peer) for peer in times.items()]
             yield Row(" x ".join(map(str, shape)), f"a deformable iteration, {metric}", each, "ms", peers, floor)
 
