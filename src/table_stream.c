@@ -57,8 +57,8 @@ static sheaf_status read_block(sheaf_table_stream *stream, char **block)
 
 sheaf_status sheaf_table_stream_open(sheaf_table_stream *stream, const char *file, int threads, char **text)
 {
-    *stream = (sheaf_table_stream){.threads = threads,
-                                   .part_count = (int)sheaf_min(PARTS_PER_THREAD * threads, SHEAF_MOST_TABLE_PARTS)};
+    *stream = (sheaf_table_stream){
+        .threads = threads, .part_count = (int)sheaf_min((int64_t)PARTS_PER_THREAD * threads, SHEAF_MOST_TABLE_PARTS)};
     SHEAF_CHECK(sheaf_path_format(&stream->first.file, "%s", file));
     SHEAF_CHECK(sheaf_text_open(file, &stream->source));
     SHEAF_CHECK(SHEAF_NEW(&stream->rest, SHEAF_TABLE_BLOCK + 1));
