@@ -1,7 +1,7 @@
 """Estimates how jobs scale from 8 to 512 cards. Nothing here has been measured on more than one.
 
 The work and the bytes are the one-card figures of docs/performance.md, and the exchanges those that bench/scaling.py
-counts. The options describe your cluster; their defaults are assumptions, but for --rank-write.
+counts. The options describe your cluster; their defaults are assumptions.
 """
 
 import argparse
@@ -54,15 +54,15 @@ class Split:
 
 SLAB = 64 * 2048
 JOBS: list[Dealt | Split] = [
-    Dealt("recon, 200 scans of P2048 x 2048 rows", 200 * 32, 0.5 / 8, SLAB * 1800 * 2, SLAB * 2048 * 4),
-    Dealt("  with 100 iterations of sirt", 200 * 32, 100 * (0.056 + 0.039), SLAB * 1800 * 2, SLAB * 2048 * 4),
-    Dealt("destripe, 200,000 images of 2000 x 2000", 12500, 16 * 100 * 28e-6, 16 * 8e6, 16 * 8e6),
-    Dealt("register, 10,000 pairs at 1 mm", 10000, 0.09, 8e6, 192 * 224 * 192 * 7 * 4),
+    Dealt("recon, 200 scans of P2048 x 2048 rows", 200 * 32, 0.35 / 8, SLAB * 1800 * 2, SLAB * 2048 * 4),
+    Dealt("  with 100 iterations of sirt", 200 * 32, 100 * (0.059 + 0.039), SLAB * 1800 * 2, SLAB * 2048 * 4),
+    Dealt("destripe, 200,000 images of 2000 x 2000", 12500, 16 * 6.58 / 2000, 16 * 8e6, 16 * 8e6),
+    Dealt("register, 10,000 pairs at 1 mm", 10000, 0.072, 8e6, 192 * 224 * 192 * 7 * 4),
     Dealt("lgcp, 50 models of 4 chains", 200, 5.5, 0, 0),
-    Dealt("match, 10,000 patterns of r20-p30", 10000, 0.07, 0, 0),
-    Split("sirt of C512, --split angles", 0.107, 0, 4 * 512**3),
-    Split("  --split slabs", 0.107, 0, 4 * 360 * 768**2),
-    Split("  three times as large, --split angles", 81 * 0.107, 0, 27 * 4 * 512**3),
+    Dealt("match, 10,000 patterns of r20-p30", 10000, 0.077, 0, 0),
+    Split("sirt of C512, --split angles", 0.109, 0, 4 * 512**3),
+    Split("  --split slabs", 0.109, 0, 4 * 360 * 768**2),
+    Split("  three times as large, --split angles", 81 * 0.109, 0, 27 * 4 * 512**3),
     Split("lgcp of 10,000 studies, --split studies", 29e-6, 91e-6, 4 * 2 * 228000),
     Split("match of r20-p30, --split pattern-edges", 0.068 / 30, 0, 4 * 30 * 2**20),
 ]
